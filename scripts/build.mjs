@@ -9,8 +9,8 @@ const PAGE = 'services/coordinator/status/page';
 const programs = [
   { cli: 'services/cli/main.ts' },
   { index: 'services/client/index.ts', testing: 'services/client/testing.ts' },
-  { runner: 'services/worker/runner/main.ts' },
-  { watchdog: 'services/worker/runner/watchdog.ts' },
+  { runner: 'services/runner/main.ts' },
+  { watchdog: 'services/runner/watchdog.ts' },
   { 'spark-task': 'services/spark/task-main.ts' },
 ];
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { RunnerPool } from '../worker/runner/pool.js';
+import { RunnerPool } from '../runner/pool.js';
 import { reportError } from './exit.js';
 
 /** Each command loads only when it is the one called. It returns its exit code. */

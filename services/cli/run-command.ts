@@ -1,4 +1,4 @@
-import type { RunnerPool } from '../worker/runner/pool.js';
+import type { RunnerPool } from '../runner/pool.js';
 import { executeJob } from './execute.js';
 import { jobOptionsOf, type Flags } from './flags.js';
 import { parseCommand, wrongCall } from './parse.js';

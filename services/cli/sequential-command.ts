@@ -4,7 +4,7 @@ import { describeInProcess, runInMemory } from '../client/sequential.js';
 import { withWorkspace } from '../client/workspace.js';
 import { checkOutput } from '../coordinator/output/old-result.js';
 import { createPublisher } from '../coordinator/output/publisher.js';
-import { summaryJson } from '../coordinator/scheduler/results.js';
+import { summaryJson } from '../plan/results.js';
 import type { JobSpec } from '../lib/job/spec.js';
 import { storage } from '../lib/storage/index.js';
 import { joinLocation } from '../lib/storage/locations.js';

@@ -6,7 +6,7 @@ import { silentLog, type Log } from '../lib/job/log.js';
 import type { Summary } from '../lib/job/summary.js';
 import type { JobApi } from '../lib/rpc/api.js';
 import { removeTree } from '../worker/private-folder.js';
-import type { RunnerPool } from '../worker/runner/pool.js';
+import type { RunnerPool } from '../runner/pool.js';
 import { Supervisor } from '../worker/supervisor.js';
 import { unlessAborted } from './abort.js';
 import { hasEnded, outcomeOf, statusOf } from './job-status.js';

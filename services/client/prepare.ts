@@ -3,7 +3,7 @@ import { basename, resolve } from 'node:path';
 import { resolveInputs } from '../lib/formats/inputs.js';
 import { errorMessage, MillraceError } from '../lib/job/failure.js';
 import { LIMITS } from '../lib/job/limits.js';
-import { checkReducers } from '../lib/job/planning.js';
+import { checkReducers } from '../plan/splits.js';
 import { SPEC_VERSION, UNNAMED_INPUT } from '../lib/job/spec.js';
 import type { JobShape, JobSpec, OutputTarget, Settings, Shipped } from '../lib/job/spec.js';
 import { formatBytes } from '../lib/job/units.js';

@@ -3,7 +3,7 @@ import { MillraceError } from '../lib/job/failure.js';
 import type { JobShape } from '../lib/job/spec.js';
 import type { Summary } from '../lib/job/summary.js';
 import { availableCores } from '../worker/cores.js';
-import { RunnerPool } from '../worker/runner/pool.js';
+import { RunnerPool } from '../runner/pool.js';
 import type { LocalOptions } from './local.js';
 import { settingsOf, type ClusterOptions, type JobOptions, type RunOptions } from './options.js';
 import { prepareJob, type PreparedJob, type PrepareContext, type PrepareOptions } from './prepare.js';

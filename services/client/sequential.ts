@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { writeSync } from 'node:fs';
 import { type JobDefinition, shapeOf } from '../lib/job/definition.js';
 import type { JobShape, JobSpec } from '../lib/job/spec.js';
-import { loadPlugin } from '../worker/runner/load-plugin.js';
-import { guardProcess } from '../worker/runner/process-guard.js';
-import { ProgressBoard } from '../worker/runner/progress-board.js';
+import { loadPlugin } from '../runner/load-plugin.js';
+import { guardProcess } from '../runner/process-guard.js';
+import { ProgressBoard } from '../task/progress-board.js';
 import { type ReferenceResult, type ReferenceRun, runReference } from './reference/engine.js';
 import { MemoryStorage } from './reference/memory-storage.js';
 

@@ -5,9 +5,9 @@ import type { JobDefinition } from '../lib/job/definition.js';
 import { formatFailure, MillraceError } from '../lib/job/failure.js';
 import { type Fields, isFields } from '../lib/job/field-checks.js';
 import { DEFAULT_SETTINGS, type InputFile, type JobSpec, SPEC_VERSION, UNNAMED_INPUT } from '../lib/job/spec.js';
-import { copyRecord } from '../worker/runner/copy-record.js';
-import { definitionOf } from '../worker/runner/load-plugin.js';
-import { ProgressBoard } from '../worker/runner/progress-board.js';
+import { copyRecord } from '../task/copy-record.js';
+import { definitionOf } from '../runner/load-plugin.js';
+import { ProgressBoard } from '../task/progress-board.js';
 import { runReference } from './reference/engine.js';
 import { MemoryStorage } from './reference/memory-storage.js';
 

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { SPEC_VERSION, type PassPlan } from '../lib/job/spec.js';
 import type { MapTask, ReduceTask, SegmentGroup } from '../lib/rpc/generated/mr/v1/mr.js';
-import { visibleCounters } from './scheduler/results.js';
+import { visibleCounters } from '../plan/results.js';
 import type { Stage } from './scheduler/stage.js';
 import type { Attempt, Pass, State } from './scheduler/state.js';
 

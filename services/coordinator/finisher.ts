@@ -5,7 +5,7 @@ import { isFatal } from './scheduler/blame.js';
 import type { OutputEvent } from './scheduler/decide.js';
 import { isFact, type Change } from './scheduler/facts.js';
 import { awaitsPublishing, isSettled } from './scheduler/queries.js';
-import { filesToPublish, summaryJson } from './scheduler/results.js';
+import { filesToPublish, summaryJson } from '../plan/results.js';
 import type { Job } from './scheduler/state.js';
 
 const FIRST_RETRY_MS = 100;

@@ -3,7 +3,7 @@ import type { TaskStats } from '../lib/job/spec.js';
 import type * as api from '../lib/rpc/generated/mr/v1/jobs.js';
 import { invalid } from './requests.js';
 import * as query from './scheduler/queries.js';
-import { sumCounters, summaryJson } from './scheduler/results.js';
+import { sumCounters, summaryJson } from '../plan/results.js';
 import type { Stage } from './scheduler/stage.js';
 import type { Attempt, Job, Pass, State, Task } from './scheduler/state.js';
 

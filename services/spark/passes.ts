@@ -1,11 +1,11 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { jobLimitFailure } from '../coordinator/scheduler/blame.js';
-import { nextPosition, reportPass, sumCounters, visibleCounters } from '../coordinator/scheduler/results.js';
-import type { PassReport, Position } from '../coordinator/scheduler/results.js';
+import { nextPosition, reportPass, sumCounters, visibleCounters } from '../plan/results.js';
+import type { PassReport, Position } from '../plan/results.js';
 import { MillraceError } from '../lib/job/failure.js';
 import type { Log } from '../lib/job/log.js';
-import { planPass, stagedInputs } from '../lib/job/planning.js';
+import { planPass, stagedInputs } from '../plan/splits.js';
 import { SPEC_VERSION, type InputFile, type JobSpec, type PassPlan, type Split } from '../lib/job/spec.js';
 import type { TaskResult } from '../lib/job/spec.js';
 import type { Reply, Request } from './application.js';

@@ -4,7 +4,7 @@ import type { PreparedJob } from '../client/prepare.js';
 import { withWorkspace } from '../client/workspace.js';
 import { newJobId } from '../coordinator/job-id.js';
 import { createPublisher } from '../coordinator/output/publisher.js';
-import { buildSummary, filesToPublish, summaryJson, type PassReport } from '../coordinator/scheduler/results.js';
+import { buildSummary, filesToPublish, summaryJson, type PassReport } from '../plan/results.js';
 import type { Log } from '../lib/job/log.js';
 import type { Summary } from '../lib/job/summary.js';
 import { storage } from '../lib/storage/index.js';

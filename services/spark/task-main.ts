@@ -12,8 +12,8 @@ import { formatFailure, MillraceError, toFailure, type Failure } from '../lib/jo
 import { packageFile } from '../lib/job/package-files.js';
 import type { TaskResult } from '../lib/job/spec.js';
 import { storage } from '../lib/storage/index.js';
-import type { Assignment } from '../worker/runner/assignment.js';
-import { RunnerPool } from '../worker/runner/pool.js';
+import type { Assignment } from '../task/assignment.js';
+import { RunnerPool } from '../runner/pool.js';
 import { EXIT_STATUS, noteLocation, readNote, writeNote } from './failure-notes.js';
 import { gatherPartition, segmentLines } from './shuffle-lines.js';
 import { decodeLine, encodeLine, PLUGIN_OUTPUT_PREFIX, shippedPath } from './wire.js';

@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { MillraceError } from '../lib/job/failure.js';
 import { SPEC_VERSION, type PassPlan, type Shipped } from '../lib/job/spec.js';
 import type { MapTask, ReduceTask } from '../lib/rpc/generated/mr/v1/mr.js';
-import type { Assignment } from './runner/assignment.js';
+import type { Assignment } from '../task/assignment.js';
 import type { Scratch } from './scratch.js';
 import { gatherRuns } from './shuffle/gather.js';
 import type { Peers } from './shuffle/peers.js';

@@ -10,7 +10,7 @@ import type { Holdings } from './holdings.js';
 import type { Link } from './link.js';
 import { removeTree } from './private-folder.js';
 import { Reporter } from './reporter.js';
-import type { RunnerPool } from './runner/pool.js';
+import type { RunnerPool } from '../runner/pool.js';
 
 export interface Workplace extends Supplies {
   coordinator: CoordinatorApi;

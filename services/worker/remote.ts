@@ -11,7 +11,7 @@ import { serve } from '../lib/rpc/server.js';
 import { ownAddress, withPort } from './advertise.js';
 import { Link } from './link.js';
 import { claimPrivateFolder } from './private-folder.js';
-import { RunnerPool } from './runner/pool.js';
+import { RunnerPool } from '../runner/pool.js';
 import { Scratch } from './scratch.js';
 import { ShippedCache } from './shipped-cache.js';
 import { ShuffleService } from './shuffle/service.js';

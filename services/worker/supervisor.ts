@@ -9,7 +9,7 @@ import type { Supplies } from './assign.js';
 import { Attempt, type Workplace } from './attempt.js';
 import { Holdings } from './holdings.js';
 import { Link } from './link.js';
-import type { RunnerPool } from './runner/pool.js';
+import type { RunnerPool } from '../runner/pool.js';
 import { Scratch } from './scratch.js';
 import { Peers, type Dial } from './shuffle/peers.js';
 

@@ -9,10 +9,10 @@ import {
   type Position,
   reportPass,
   visibleCounters,
-} from '../../coordinator/scheduler/results.js';
+} from '../../plan/results.js';
 import { shapeOf } from '../../lib/job/definition.js';
 import { MillraceError } from '../../lib/job/failure.js';
-import { planPass, stagedInputs } from '../../lib/job/planning.js';
+import { planPass, stagedInputs } from '../../plan/splits.js';
 import {
   type InputFile,
   type JobShape,
@@ -24,10 +24,10 @@ import {
 } from '../../lib/job/spec.js';
 import type { Summary } from '../../lib/job/summary.js';
 import { formatCount } from '../../lib/job/units.js';
-import type { Task } from '../../worker/runner/attempt.js';
-import { runMapTask } from '../../worker/runner/map-task.js';
-import { runReduceTask } from '../../worker/runner/reduce-task.js';
-import { runSampleTask } from '../../worker/runner/sample-task.js';
+import type { Task } from '../../task/attempt.js';
+import { runMapTask } from '../../task/map-task.js';
+import { runReduceTask } from '../../task/reduce-task.js';
+import { runSampleTask } from '../../task/sample-task.js';
 import { MemoryShuffle } from './memory-shuffle.js';
 import type { MemoryStorage } from './memory-storage.js';
 

@@ -9,8 +9,8 @@ import { createPartitioner } from '../../lib/records/partition.js';
 import { viewOf } from '../../lib/records/bytes.js';
 import { asFault } from '../../lib/records/refusals.js';
 import { decodeValue, encodeValue } from '../../lib/records/value-codec.js';
-import type { CreateShuffle } from '../../worker/runner/map-task.js';
-import type { Groups } from '../../worker/runner/reduce-task.js';
+import type { CreateShuffle } from '../../task/map-task.js';
+import type { Groups } from '../../task/reduce-task.js';
 
 /** Bytes as Latin-1 strings, which compare as the bytes do and take a fraction of a Buffer's memory. */
 interface StoredPair {

@@ -1,6 +1,6 @@
 // A job whose spec has no plugin takes that of its first worker.
 import { errorMessage } from '../../lib/job/failure.js';
-import { planPass, type PassTasks } from '../../lib/job/planning.js';
+import { planPass, type PassTasks } from '../../plan/splits.js';
 import { UNNAMED_INPUT, type JobShape } from '../../lib/job/spec.js';
 import { RpcError } from '../../lib/rpc/api.js';
 import type { Change } from './facts.js';

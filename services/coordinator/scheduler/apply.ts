@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { PassTasks } from '../../lib/job/planning.js';
+import type { PassTasks } from '../../plan/splits.js';
 import { isFact, type Change, type Fact, type FactOf, type Note } from './facts.js';
 import { currentPass, jobOf, pulseOf, requestKey, tasksOf } from './queries.js';
 import { PENDING } from './stage.js';

@@ -1,10 +1,10 @@
 // Decisions that depend on a fact having been applied: the next pass, a limit that was reached, what to forget.
 import { failure, toFailure } from '../../lib/job/failure.js';
-import { planPass, stagedInputs } from '../../lib/job/planning.js';
+import { planPass, stagedInputs } from '../../plan/splits.js';
 import { afterAttempts, chancesLeft, isFatal, jobFailed, jobLimitFailure, MAX_SEGMENT_LOSSES } from './blame.js';
 import type { Fact, FactOf } from './facts.js';
 import { badRecordCount, currentPass, isSettled, shapeOf, stepOf, taskCount, taskName } from './queries.js';
-import { nextPosition, reportPass } from './results.js';
+import { nextPosition, reportPass } from '../../plan/results.js';
 import type { Job, Pass, State } from './state.js';
 
 export const ENDED_JOBS_KEPT = 100;

@@ -10,7 +10,7 @@ import { isFact, type Amendment, type Change, type Fact } from './facts.js';
 import { chooseTask, type Asker } from './offers.js';
 import { awaitsPublishing, callKindOf, jobOf, requestKey, taskName } from './queries.js';
 import { decideReport, type Report, type Verdict } from './reports.js';
-import { buildSummary } from './results.js';
+import { buildSummary } from '../../plan/results.js';
 import type { Attempt, CallKind, Job, Publication, State } from './state.js';
 import { decideTick } from './timeouts.js';
 import { endAttemptsOf, segmentsLost, workerHeard, workerLost } from './workers.js';

@@ -1,8 +1,8 @@
 import type { Failure } from '../../lib/job/failure.js';
-import type { PassTasks } from '../../lib/job/planning.js';
+import type { PassTasks } from '../../plan/splits.js';
 import type { JobSpec, TaskResult } from '../../lib/job/spec.js';
 import type { Progress } from '../../lib/rpc/generated/mr/v1/mr.js';
-import type { PassReport, Position } from './results.js';
+import type { PassReport, Position } from '../../plan/results.js';
 import type { AdoptedPlugin, Attempt, Ending, Job, Publication, TaskKind, Time, Worker } from './state.js';
 
 /** What may change when a job is resumed, as none of it changes the result. */

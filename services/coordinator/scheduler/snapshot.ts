@@ -1,6 +1,6 @@
 // The durable part of the state as a stream of JSON values. One value for all of it would not fit in a string.
 import assert from 'node:assert/strict';
-import type { PassTasks } from '../../lib/job/planning.js';
+import type { PassTasks } from '../../plan/splits.js';
 import { addAttempt, addJob } from './apply.js';
 import { tasksOf } from './queries.js';
 import { PENDING } from './stage.js';

@@ -1,5 +1,5 @@
 import type { TaskResult } from '../../lib/job/spec.js';
-import { addStats, noStats } from './results.js';
+import { addStats, noStats } from '../../plan/results.js';
 import type { Attempt, Pass, Task, TaskKind, TaskState } from './state.js';
 
 export const PENDING: TaskState = { status: 'pending' };

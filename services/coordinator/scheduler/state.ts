@@ -1,8 +1,8 @@
 import type { Failure } from '../../lib/job/failure.js';
-import type { PassTasks } from '../../lib/job/planning.js';
+import type { PassTasks } from '../../plan/splits.js';
 import type { JobShape, JobSpec, StagedFile, TaskResult } from '../../lib/job/spec.js';
 import type { Summary } from '../../lib/job/summary.js';
-import type { PassReport, Position } from './results.js';
+import type { PassReport, Position } from '../../plan/results.js';
 import { Stage } from './stage.js';
 
 /** Only `apply` changes any of this. Fields marked soft are not journaled, and start afresh after a restart. */

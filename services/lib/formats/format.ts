@@ -1,3 +1,11 @@
+import type { Demand } from '../job/demand.js';
+import type { InputOptions } from '../job/format-options.js';
+
+export interface ReadOptions extends InputOptions {
+  /** Every field is read, if absent. */
+  demand?: Demand;
+}
+
 /** What `RecordCursor.next` returns when the records in memory are used up. */
 export const DRAINED: unique symbol = Symbol('drained');
 
@@ -16,6 +24,8 @@ export interface RecordCursor {
   readonly unit: 'line' | 'row' | 'record' | 'file';
   /** How much of the split's byte range has been loaded. */
   readonly bytesRead: number;
+  /** How many rows it has passed over because they failed one of the demand's tests. */
+  readonly rowsDropped?: number;
   close(): Promise<void>;
 }
 

@@ -1,7 +1,7 @@
 import { accessSync, constants } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { errorCode, MillraceError } from '../job/failure.js';
-import { isGzipName } from '../job/planning.js';
+import { isGzipName } from '../../plan/splits.js';
 import type { InputFile } from '../job/spec.js';
 import { formatBytes, MiB } from '../job/units.js';
 import { storage } from '../storage/index.js';

@@ -17,7 +17,7 @@ const checkColumns: Check = (value, format) => {
 
 // The flags for encoding, delimiter and skipRows reach every input of a job, so a format may be given one that it has
 // no use for.
-const INPUT_CHECKS: Record<Exclude<keyof InputOptions, 'format'>, Check> = {
+const INPUT_CHECKS: Partial<Record<keyof InputOptions, Check>> = {
   encoding: (value, format) => {
     if (value === RAW_BYTES) return format !== 'file' && format !== 'blocks' && `a text encoding for '${format}'`;
     return !isEncoding(value) && 'the name of an encoding, such as utf-8, latin1, windows-1252, utf-16le or shift_jis';
@@ -28,7 +28,7 @@ const INPUT_CHECKS: Record<Exclude<keyof InputOptions, 'format'>, Check> = {
   columns: checkColumns,
 };
 
-const OUTPUT_CHECKS: Record<Exclude<keyof OutputOptions, 'format'>, Check> = {
+const OUTPUT_CHECKS: Partial<Record<keyof OutputOptions, Check>> = {
   compression: (value) => value !== 'gzip' && "'gzip'",
   columns: checkColumns,
   escapeFormulas: (value) => typeof value !== 'boolean' && 'true or false',

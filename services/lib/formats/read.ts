@@ -1,16 +1,15 @@
-import type { InputOptions } from '../job/format-options.js';
 import type { Split } from '../job/spec.js';
 import type { Storage } from '../storage/storage.js';
 import { ByteRanges, READ_BYTES } from './byte-ranges.js';
 import { openCsv } from './csv/csv-cursor.js';
-import type { RecordCursor } from './format.js';
+import type { ReadOptions, RecordCursor } from './format.js';
 import { StepCursor } from './step/step-cursor.js';
 import { FileCursor } from './text/file-cursor.js';
 import { LineBlocks } from './text/line-blocks.js';
 import { BlockCursor, JsonLineCursor, LineCursor } from './text/line-cursors.js';
 import { TextFile } from './text/text-file.js';
 
-const LINE_CURSORS = { lines: LineCursor, jsonl: JsonLineCursor, blocks: BlockCursor };
+const LINE_CURSORS = { lines: LineCursor, jsonl: JsonLineCursor, json: JsonLineCursor, blocks: BlockCursor };
 
 /**
  * Opens the records that start in a split. However a file is cut, its splits together give each record once.
@@ -18,7 +17,7 @@ const LINE_CURSORS = { lines: LineCursor, jsonl: JsonLineCursor, blocks: BlockCu
  */
 export async function openSplit(
   split: Split,
-  options: InputOptions,
+  options: ReadOptions,
   storage: Pick<Storage, 'open'>,
   readBytes = READ_BYTES,
 ): Promise<RecordCursor> {
@@ -31,7 +30,7 @@ export async function openSplit(
   }
 }
 
-async function openCursor(ranges: ByteRanges, split: Split, options: InputOptions): Promise<RecordCursor> {
+async function openCursor(ranges: ByteRanges, split: Split, options: ReadOptions): Promise<RecordCursor> {
   const { format } = options;
   if (split.fromStep) return new StepCursor(ranges, split);
   if (format === 'parquet') return (await import('./parquet/parquet-cursor.js')).openParquet(ranges, split, options);

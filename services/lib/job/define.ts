@@ -108,6 +108,7 @@ interface RecordByFormat {
   csv: Record<string, string>;
   tsv: Record<string, string>;
   jsonl: Unchecked;
+  json: Unchecked;
   parquet: Record<string, Unchecked>;
 }
 

@@ -139,6 +139,12 @@ export interface StagedFile {
   bytes: number;
   /** `crc32:` and eight hex digits. */
   checksum: string;
+  /** The node that wrote it. Absent in a job of steps, whose stages each have one. */
+  node?: number;
+  /** Of a table: its columns, in a form that only the writers read. All files of an output are made to agree. */
+  schema?: string;
+  /** It holds no record. */
+  empty?: boolean;
 }
 
 export interface TaskStats {

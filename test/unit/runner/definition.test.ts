@@ -1,6 +1,6 @@
 import { shapeOf } from '../../../services/lib/job/definition.js';
 import { formatFailure } from '../../../services/lib/job/failure.js';
-import { definitionOf } from '../../../services/worker/runner/load-plugin.js';
+import { definitionOf } from '../../../services/runner/load-plugin.js';
 
 const map = () => {};
 const repeat = { while: 'changed', max: 3 };

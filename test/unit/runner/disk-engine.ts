@@ -1,15 +1,15 @@
 // Drives the real tasks, segments and staging folder from this process, with no coordinator.
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import * as results from '../../../services/coordinator/scheduler/results.js';
+import * as results from '../../../services/plan/results.js';
 import { shapeOf } from '../../../services/lib/job/definition.js';
 import { MillraceError } from '../../../services/lib/job/failure.js';
-import { planPass, stagedInputs } from '../../../services/lib/job/planning.js';
+import { planPass, stagedInputs } from '../../../services/plan/splits.js';
 import { DEFAULT_SETTINGS } from '../../../services/lib/job/spec.js';
 import { locateRun } from '../../../services/lib/records/segment.js';
 import { storage } from '../../../services/lib/storage/index.js';
 import { mapInParallel } from '../../../services/lib/storage/parallel.js';
-import { executeAssignment } from '../../../services/worker/runner/execute.js';
+import { executeAssignment } from '../../../services/runner/execute.js';
 import { folder } from '../../support/mr.js';
 
 export async function specOf(files, settings = {}) {

@@ -2,8 +2,8 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
 import { runReference } from '../../../services/client/reference/engine.js';
 import { MemoryStorage } from '../../../services/client/reference/memory-storage.js';
-import { definitionOf } from '../../../services/worker/runner/load-plugin.js';
-import { ProgressBoard } from '../../../services/worker/runner/progress-board.js';
+import { definitionOf } from '../../../services/runner/load-plugin.js';
+import { ProgressBoard } from '../../../services/task/progress-board.js';
 import { runOnDisk, specOf } from './disk-engine.js';
 
 const RUNS = Number(process.env.PROPERTY_RUNS ?? 60);

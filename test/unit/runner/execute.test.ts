@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
-import { executeAssignment } from '../../../services/worker/runner/execute.js';
-import { definitionOf } from '../../../services/worker/runner/load-plugin.js';
+import { executeAssignment } from '../../../services/runner/execute.js';
+import { definitionOf } from '../../../services/runner/load-plugin.js';
 import { assignmentOf, runOnDisk, specOf } from './disk-engine.js';
 
 const define = (job) => definitionOf({ default: job });

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { formatFailure } from '../../../services/lib/job/failure.js';
-import { HeapWatch } from '../../../services/worker/runner/memory-limits.js';
-import { RunnerPool } from '../../../services/worker/runner/pool.js';
+import { HeapWatch } from '../../../services/runner/memory-limits.js';
+import { RunnerPool } from '../../../services/runner/pool.js';
 import { folder, until } from '../../support/mr.js';
 import { isGone } from '../../support/processes.js';
 import { assignmentOf } from './disk-engine.js';

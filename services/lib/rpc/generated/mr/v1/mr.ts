@@ -386,6 +386,16 @@ export interface StagedFile {
   staged: string;
   bytes: number;
   checksum: string;
+  /** The node of the job's graph that wrote it. */
+  node?:
+    | number
+    | undefined;
+  /** Of a table: its columns. Files that differ from what their output agrees on are written again. */
+  schema?:
+    | string
+    | undefined;
+  /** It holds no record. */
+  empty?: boolean | undefined;
 }
 
 export interface TaskStats {
@@ -2454,7 +2464,7 @@ export const TaskResult_CountersEntry: MessageFns<TaskResult_CountersEntry> = {
 };
 
 function createBaseStagedFile(): StagedFile {
-  return { name: "", staged: "", bytes: 0, checksum: "" };
+  return { name: "", staged: "", bytes: 0, checksum: "", node: undefined, schema: undefined, empty: undefined };
 }
 
 export const StagedFile: MessageFns<StagedFile> = {
@@ -2470,6 +2480,15 @@ export const StagedFile: MessageFns<StagedFile> = {
     }
     if (message.checksum !== "") {
       writer.uint32(34).string(message.checksum);
+    }
+    if (message.node !== undefined) {
+      writer.uint32(40).uint32(message.node);
+    }
+    if (message.schema !== undefined) {
+      writer.uint32(50).string(message.schema);
+    }
+    if (message.empty !== undefined) {
+      writer.uint32(56).bool(message.empty);
     }
     return writer;
   },
@@ -2519,6 +2538,30 @@ export const StagedFile: MessageFns<StagedFile> = {
             message.checksum = reader.string();
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.node = reader.uint32();
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.schema = reader.string();
+            continue;
+          }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.empty = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2540,6 +2583,9 @@ export const StagedFile: MessageFns<StagedFile> = {
     message.staged = object.staged ?? "";
     message.bytes = object.bytes ?? 0;
     message.checksum = object.checksum ?? "";
+    message.node = object.node ?? undefined;
+    message.schema = object.schema ?? undefined;
+    message.empty = object.empty ?? undefined;
     return message;
   },
 };

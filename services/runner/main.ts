@@ -1,0 +1,74 @@
+// The runner process: it loads one job's plugin, and runs that job's attempts one after another.
+import { Worker } from 'node:worker_threads';
+import { shapeOf } from '../lib/job/definition.js';
+import { MillraceError, toFailure } from '../lib/job/failure.js';
+import { packageFile } from '../lib/job/package-files.js';
+import { executeAssignment } from './execute.js';
+import { loadPlugin } from './load-plugin.js';
+import { MAIN_FD, receive, type Reply, type Request, send } from './messages.js';
+import { killProcessGroup, linkToParent } from './parent-link.js';
+import { guardProcess } from './process-guard.js';
+import { ProgressBoard } from '../task/progress-board.js';
+
+const board = new ProgressBoard();
+const pool = linkToParent(MAIN_FD);
+let current: AbortController | undefined;
+
+// Without its watchdog a runner would show no progress, and could outlive its parent.
+new Worker(packageFile('dist', 'watchdog.js'), { workerData: board.memory, execArgv: [] })
+  .on('error', (error) => console.error(`the runner's watchdog failed: ${error.message}`))
+  .on('exit', killProcessGroup)
+  .unref();
+
+// Otherwise a plugin that logs without ever yielding would pile its output up in memory, and lose it by dying.
+for (const stream of [process.stdout, process.stderr]) {
+  (stream as unknown as { _handle: { setBlocking(blocking: boolean): void } })._handle.setBlocking(true);
+}
+
+// The supervisor decides when its runners stop: it may be draining.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
+
+guardProcess(board, {
+  onExit: ({ failure }) => reply({ ok: false, failure }),
+  onFault(error) {
+    const outcome = { ok: false, failure: error.failure } as const;
+    // Its attempt has been reported. The next one fails in its place, so that the user hears of it.
+    if (current === undefined) send<Reply>(pool, outcome);
+    // An attempt ends itself, with its teardown. A module that is still loading can only be given up.
+    else if (board.isLoading) reply(outcome);
+    else current.abort(error);
+  },
+});
+
+receive<Request>(pool, (request) => {
+  if (request.kind === 'abort') {
+    current?.abort(new MillraceError('cancelled', 'the attempt was stopped'));
+    return;
+  }
+  current = new AbortController();
+  const { signal } = current;
+  // Lets the event loop run empty, which shows a promise that nothing will settle.
+  pool.unref();
+  void (
+    request.kind === 'describe'
+      ? describe(request.pluginPath)
+      : executeAssignment(request.assignment, { board, signal })
+  ).then(reply);
+});
+
+async function describe(pluginPath: string): Promise<Reply> {
+  board.begin('loading the plugin');
+  try {
+    return { ok: true, result: shapeOf(await loadPlugin(pluginPath)) };
+  } catch (error) {
+    return { ok: false, failure: toFailure(error) };
+  }
+}
+
+function reply(outcome: Reply): void {
+  if (current === undefined) return;
+  board.begin('the wait for the next task');
+  current = undefined;
+  pool.ref();
+  send<Reply>(pool, outcome);
+}
