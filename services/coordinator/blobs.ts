@@ -20,11 +20,14 @@ export class BlobStore implements BlobApi {
     return (await this.putBlob(readChunks(path))).digest;
   }
 
+  /** A damaged blob counts as absent, so that the client puts its good copy over it. */
   async hasBlob({ digest }: { digest: string }): Promise<{ present: boolean }> {
     try {
       // Whoever asks is about to rely on the answer, so the grace period starts again.
       await utimes(this.pathOf(digest), new Date(), new Date());
-      return { present: true };
+      const hash = createHash('sha256');
+      for await (const { data } of readChunks(this.pathOf(digest))) hash.update(data);
+      return { present: hash.digest('hex') === digest };
     } catch (error) {
       if (errorCode(error) === 'ENOENT') return { present: false };
       throw error;

@@ -54,6 +54,19 @@ test('a damaged or missing blob is an error that names the file, and is not kept
   expect(readFileSync((await use(await ship('contents'))).path, 'utf8')).toBe('contents');
 });
 
+test.each(['Contents', 'cont', ''])(
+  'a blob damaged to %j is reported absent, and a new upload mends it',
+  async (text) => {
+    const { ship, use, store, storeDir } = shipping();
+    const file = await ship('contents');
+    writeFileSync(join(storeDir, file.digest), text);
+    expect(await store.hasBlob(file)).toEqual({ present: false });
+    await ship('contents');
+    expect(await store.hasBlob(file)).toEqual({ present: true });
+    expect(readFileSync((await use(file)).path, 'utf8')).toBe('contents');
+  },
+);
+
 test.each([
   { bytes: 2, files: 9 },
   { bytes: 9, files: 2 },
