@@ -4,7 +4,7 @@ import { resolveInputs } from '../lib/formats/inputs.js';
 import { errorMessage, MillraceError } from '../lib/job/failure.js';
 import { LIMITS } from '../lib/job/limits.js';
 import { checkReducers } from '../plan/splits.js';
-import { SPEC_VERSION, UNNAMED_INPUT } from '../lib/job/spec.js';
+import { specVersionOf, UNNAMED_INPUT } from '../lib/job/spec.js';
 import type { JobShape, JobSpec, OutputTarget, Settings, Shipped } from '../lib/job/spec.js';
 import { formatBytes } from '../lib/job/units.js';
 import { resolveLocation } from '../lib/storage/locations.js';
@@ -89,7 +89,7 @@ async function prepare(options: PrepareOptions, context: PrepareContext): Promis
   }
 
   const spec: JobSpec = {
-    version: SPEC_VERSION,
+    version: specVersionOf({ shape: plugin?.shape, inputs: Object.fromEntries(inputs) }),
     name: options.name ?? plugin?.name ?? 'job',
     ...(plugin && { plugin: { digest: plugin.digest, fileName: 'plugin.mjs' }, shape: plugin.shape }),
     inputs: Object.fromEntries(inputs),

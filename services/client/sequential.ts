@@ -1,10 +1,10 @@
-// The engine of `mr sequential`: one process, in memory, with no retries.
+// The engine of `mr sequential`: one process, with no retries.
 import { once } from 'node:events';
 import { writeSync } from 'node:fs';
-import { type JobDefinition, shapeOf } from '../lib/job/definition.js';
 import type { JobShape, JobSpec } from '../lib/job/spec.js';
 import { loadPlugin } from '../runner/load-plugin.js';
 import { guardProcess } from '../runner/process-guard.js';
+import type { Program } from '../task/program.js';
 import { ProgressBoard } from '../task/progress-board.js';
 import { type ReferenceResult, type ReferenceRun, runReference } from './reference/engine.js';
 import { MemoryStorage } from './reference/memory-storage.js';
@@ -15,7 +15,7 @@ export interface InMemoryOptions extends Pick<ReferenceRun, 'files' | 'scratch'>
 }
 
 export function describeInProcess(pluginPath: string): Promise<JobShape> {
-  return withPlugin(pluginPath, async (job) => shapeOf(job));
+  return withPlugin(pluginPath, (program) => program.shape());
 }
 
 /** Gives the files that any other engine must write for this spec. It writes none itself. */
@@ -23,15 +23,15 @@ export function runInMemory(
   spec: JobSpec,
   { pluginPath, jobId = 'sequential', ...options }: InMemoryOptions,
 ): Promise<ReferenceResult> {
-  return withPlugin(pluginPath, (job, watch) =>
-    runReference({ ...options, ...watch, spec, jobId, job, storage: new MemoryStorage() }),
+  return withPlugin(pluginPath, (program, watch) =>
+    runReference({ ...options, ...watch, spec, jobId, program, storage: new MemoryStorage() }),
   );
 }
 
 /** The plugin shares this process, and must not be able to end it without a word, or with a status of success. */
 async function withPlugin<Result>(
   pluginPath: string,
-  use: (job: JobDefinition, watch: Pick<ReferenceRun, 'board' | 'signal'>) => Promise<Result>,
+  use: (program: Program, watch: Pick<ReferenceRun, 'board' | 'signal'>) => Promise<Result>,
 ): Promise<Result> {
   const board = new ProgressBoard();
   const controller = new AbortController();
@@ -44,9 +44,9 @@ async function withPlugin<Result>(
     },
   });
   try {
-    const job = await Promise.race([loadPlugin(pluginPath), once(signal, 'abort')]);
+    const program = await Promise.race([loadPlugin(pluginPath), once(signal, 'abort')]);
     signal.throwIfAborted();
-    return await use(job as JobDefinition, { board, signal });
+    return await use(program as Program, { board, signal });
   } finally {
     release();
   }

@@ -7,6 +7,7 @@ import { type Fields, isFields } from '../lib/job/field-checks.js';
 import { DEFAULT_SETTINGS, type InputFile, type JobSpec, SPEC_VERSION, UNNAMED_INPUT } from '../lib/job/spec.js';
 import { copyRecord } from '../task/copy-record.js';
 import { definitionOf } from '../runner/load-plugin.js';
+import { jobProgram } from '../task/program.js';
 import { ProgressBoard } from '../task/progress-board.js';
 import { runReference } from './reference/engine.js';
 import { MemoryStorage } from './reference/memory-storage.js';
@@ -81,10 +82,12 @@ async function runTest(job: JobDefinition, options: TestOptions): Promise<TestRe
     });
     inputs.set(name, stored);
   }
+  const program = jobProgram(job);
   const spec: JobSpec = {
     version: SPEC_VERSION,
     name: 'test',
     plugin: { digest: '', fileName: '' },
+    shape: await program.shape(),
     inputs: Object.fromEntries(inputs),
     files: {},
     params,
@@ -98,7 +101,7 @@ async function runTest(job: JobDefinition, options: TestOptions): Promise<TestRe
     emit: (key: unknown, value: unknown) => void pairs.push({ key: copyRecord(key), value: copyRecord(value) }),
     write: (record: unknown) => void records.push(copyRecord(record)),
   };
-  const run = { job, jobId: 'test', spec, files, storage, recordFiles, observer, board: new ProgressBoard() };
+  const run = { program, jobId: 'test', spec, files, storage, recordFiles, observer, board: new ProgressBoard() };
   const { outputs, summary } = await runReference(run);
   return {
     pairs,

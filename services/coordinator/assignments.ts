@@ -1,8 +1,9 @@
 // An attempt, as its worker is told of it.
 import assert from 'node:assert/strict';
-import { SPEC_VERSION, type PassPlan } from '../lib/job/spec.js';
+import { type PassPlan } from '../lib/job/spec.js';
 import type { MapTask, ReduceTask, SegmentGroup } from '../lib/rpc/generated/mr/v1/mr.js';
 import { visibleCounters } from '../plan/results.js';
+import { stepOf } from './scheduler/queries.js';
 import type { Stage } from './scheduler/stage.js';
 import type { Attempt, Pass, State } from './scheduler/state.js';
 
@@ -36,7 +37,7 @@ function planJsonOf(stage: Stage): string {
   const known = plans.get(stage);
   if (known?.spec === spec) return known.json;
   const json = JSON.stringify({
-    version: SPEC_VERSION,
+    version: spec.version,
     plugin: spec.plugin,
     files: spec.files,
     params: spec.params,
@@ -48,6 +49,10 @@ function planJsonOf(stage: Stage): string {
     maps: plan.maps.length,
     reducers: plan.reducers,
     boundaries: stages.sample.tasks.at(0)?.result?.boundaries ?? [],
+    nodes: [],
+    broadcasts: {},
+    shuffles:
+      plan.reducers > 0 ? [{ node: 0, partitions: plan.reducers, partition: stepOf(stage.pass).partition }] : [],
     counters: visibleCounters(job.reports, step),
   } satisfies PassPlan);
   plans.set(stage, { spec, json });

@@ -43,7 +43,10 @@ const step = z.object({
 });
 
 const schema = z.object({
-  version: z.literal(SPEC_VERSION, `must be ${SPEC_VERSION}: the client and the coordinator are of different releases`),
+  version: z.literal(
+    [1, SPEC_VERSION],
+    `must be at most ${SPEC_VERSION}: the client and the coordinator are of different releases`,
+  ),
   name: z.string().max(1000),
   plugin: shipped,
   // A plugin that ends in a repeating step is given one more.

@@ -6,11 +6,12 @@ import { type Fields, invalidPlugin } from '../lib/job/field-checks.js';
 import { normalizePlugin } from '../lib/job/normalize.js';
 import { UNNAMED_INPUT } from '../lib/job/spec.js';
 import { pluginError } from '../task/plugin-errors.js';
+import { jobProgram, type Program } from '../task/program.js';
 
 /** Frames are counted before the engine's own are dropped, so the usual ten may hold none of the plugin's. */
 const STACK_FRAMES = 30;
 
-export async function loadPlugin(path: string): Promise<JobDefinition> {
+export async function loadPlugin(path: string): Promise<Program> {
   process.setSourceMapsEnabled(true);
   Error.stackTraceLimit = Math.max(Error.stackTraceLimit, STACK_FRAMES);
   let exports: Fields;
@@ -19,7 +20,7 @@ export async function loadPlugin(path: string): Promise<JobDefinition> {
   } catch (error) {
     throw pluginError('the plugin failed to load', error, { code: 'plugin-invalid' });
   }
-  return definitionOf(exports);
+  return jobProgram(definitionOf(exports));
 }
 
 /** The job that a module's exports define, with its formats' options checked too. */

@@ -1,6 +1,5 @@
 // The runner process: it loads one job's plugin, and runs that job's attempts one after another.
 import { Worker } from 'node:worker_threads';
-import { shapeOf } from '../lib/job/definition.js';
 import { MillraceError, toFailure } from '../lib/job/failure.js';
 import { packageFile } from '../lib/job/package-files.js';
 import { executeAssignment } from './execute.js';
@@ -59,7 +58,7 @@ receive<Request>(pool, (request) => {
 async function describe(pluginPath: string): Promise<Reply> {
   board.begin('loading the plugin');
   try {
-    return { ok: true, result: shapeOf(await loadPlugin(pluginPath)) };
+    return { ok: true, result: await (await loadPlugin(pluginPath)).shape() };
   } catch (error) {
     return { ok: false, failure: toFailure(error) };
   }

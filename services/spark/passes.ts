@@ -63,6 +63,9 @@ export class PassRunner {
       maps: maps.length,
       reducers,
       boundaries: [],
+      nodes: [],
+      broadcasts: {},
+      shuffles: reducers > 0 ? [{ node: 0, partitions: reducers, partition: step.partition }] : [],
       counters: visibleCounters(this.reports, position.step),
     };
     const title = `step "${step.name}"${step.repeat ? `, round ${position.round + 1}` : ''}`;

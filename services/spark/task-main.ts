@@ -55,7 +55,13 @@ async function runReduce(): Promise<void> {
   if (!partition) return;
   const { index, runs, shuffle } = partition;
   await noting(index, async () => {
-    const result = await attempt({ ...common, kind: 'reduce', index, runs });
+    const result = await attempt({
+      ...common,
+      kind: 'reduce',
+      index,
+      segmentPath: '',
+      partitions: [runs.map((run) => ({ ...run, node: 0 }))],
+    });
     await print([`${encodeLine({ index, result, shuffle })}\n`]);
   });
 }

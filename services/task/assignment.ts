@@ -1,3 +1,4 @@
+import type { NodeId } from '../lib/job/graph.js';
 import type { PassPlan, Split } from '../lib/job/spec.js';
 import type { Run } from '../lib/records/run.js';
 
@@ -8,6 +9,7 @@ interface AssignmentBase {
   jobId: string;
   attemptId: number;
   index: number;
+  /** Its broadcasts may name this machine's copies. */
   plan: PassPlan;
   /** The plugin's bundle, a file that `import()` loads. */
   pluginPath: string;
@@ -15,17 +17,22 @@ interface AssignmentBase {
   files: Record<string, string>;
   /** An existing folder for this attempt alone. Whoever made it removes it. */
   scratch: string;
+  /** Where to leave the segment, if the stage writes shuffles. */
+  segmentPath: string;
 }
 
 export interface MapAssignment extends AssignmentBase {
   kind: 'map' | 'sample';
   splits: Split[];
-  /** Where to leave the segment, if the step has reducers. */
-  segmentPath: string;
 }
 
 export interface ReduceAssignment extends AssignmentBase {
   kind: 'reduce';
-  /** This partition of every segment, in the order of the map tasks. */
-  runs: Run[];
+  /** For each partition that the task reads, its runs: in the order of the edges, and then of the writers' tasks. */
+  partitions: ShuffledRun[][];
+}
+
+export interface ShuffledRun extends Run {
+  /** The node that wrote it. */
+  node: NodeId;
 }

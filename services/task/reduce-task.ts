@@ -1,38 +1,23 @@
 import { types } from 'node:util';
-import type { ByteSink } from '../lib/formats/format.js';
 import type { StepDefinition, TaskContext } from '../lib/job/definition.js';
 import { MillraceError } from '../lib/job/failure.js';
 import { preview } from '../lib/job/field-checks.js';
-import type { HotKey, TaskResult } from '../lib/job/spec.js';
-import type { Grouping } from '../lib/records/grouping.js';
+import type { TaskResult } from '../lib/job/spec.js';
 import { Attempt, type Task } from './attempt.js';
+import type { Exchange } from './exchange.js';
+import type { Groups } from './groups.js';
 import { pluginError } from './plugin-errors.js';
 import type { ProgressBoard } from './progress-board.js';
 import { groupingOf } from './step-grouping.js';
 import { TaskOutput } from './output/task-output.js';
 
-type Visit = (key: unknown, value: unknown) => void;
-
-/** One partition's pairs in order, as an engine supplies them. `GroupReader` documents the members. */
-export interface Groups {
-  nextGroup(): boolean;
-  key(): unknown;
-  values(): Iterable<unknown>;
-  eachPair(visit: Visit): void;
-  copyTextLines?(sink: ByteSink, fallback: Visit): void;
-  readonly pairsRead: number;
-  readonly bytesRead: number;
-  hotKeys(): HotKey[];
-  close(): void;
-}
-
-export function runReduceTask(task: Task, openGroups: (grouping: Grouping) => Groups): Promise<TaskResult> {
+export function runReduceTask(task: Task, exchange: Exchange): Promise<TaskResult> {
   return Attempt.run(task, async (attempt) => {
     const { reduce } = attempt.step;
     const output = await TaskOutput.open(attempt, task.plan.reducers);
     const context = attempt.createContext('reduce', { emit: output.emit, write: output.write, count: attempt.count });
     task.board.begin('merging the map outputs');
-    const groups = openGroups(groupingOf(attempt));
+    const groups = exchange.openGroups(groupingOf(attempt));
     try {
       await attempt.around(context, async () => {
         task.board.begin('merging the map outputs');

@@ -1,7 +1,6 @@
 // A step's `combine` and `partition` run inside `emit` or a merge. Wrapped, their errors carry their own names, and
 // are not taken for a fault of whichever record happened to be in hand.
 import type { Grouping } from '../lib/records/grouping.js';
-import type { Partitioning } from '../lib/records/partition.js';
 import type { Attempt } from './attempt.js';
 import { pluginError } from './plugin-errors.js';
 
@@ -10,11 +9,9 @@ export function groupingOf(attempt: Attempt): Grouping {
   return { order, groupBy, combine: combine && blamed(attempt, 'combine', combine) };
 }
 
-export function partitioningOf(attempt: Attempt): Partitioning {
+export function customPartitionOf(attempt: Attempt): ((key: unknown, reducers: number) => unknown) | undefined {
   const { partition } = attempt.step;
-  if (partition === 'hash') return { kind: 'hash' };
-  if (partition === 'range') return { kind: 'range', boundaries: attempt.task.plan.boundaries };
-  return { kind: 'custom', choose: blamed(attempt, 'partition', partition) };
+  return typeof partition === 'function' ? blamed(attempt, 'partition', partition) : undefined;
 }
 
 function blamed<A, B>(attempt: Attempt, name: string, call: (a: A, b: B) => unknown): (a: A, b: B) => unknown {

@@ -24,7 +24,7 @@ export interface Supplies {
 
 export function readPlan({ planJson }: MapTask | ReduceTask): PassPlan {
   const plan = JSON.parse(planJson) as PassPlan;
-  if (plan.version === SPEC_VERSION) return plan;
+  if (plan.version <= SPEC_VERSION) return plan;
   throw new MillraceError('internal-error', `this worker cannot read version ${plan.version} of a job's plan`, {
     hint: 'Run the same release of Millrace on the coordinator and the workers.',
   });
@@ -49,7 +49,13 @@ export async function assign(
     Object.entries(plan.files).map(async ([name, file]) => [name, await supplies.shipped(file, waiter)]),
   );
   const common = { jobId, attemptId, index, plan, pluginPath, files: Object.fromEntries(files), scratch };
-  if ('segments' in task) return { ...common, kind: 'reduce', runs: await gatherRuns(task, supplies, waiter) };
+  if ('segments' in task)
+    return {
+      ...common,
+      kind: 'reduce',
+      segmentPath: '',
+      partitions: [(await gatherRuns(task, supplies, waiter)).map((run) => ({ ...run, node: 0 }))],
+    };
   const segmentPath = supplies.scratch.segmentPath(task, attemptId);
   return { ...common, kind: task.sample ? 'sample' : 'map', splits: task.splits, segmentPath };
 }

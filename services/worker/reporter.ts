@@ -35,7 +35,7 @@ export class Reporter {
   /** Reports how the attempt ended, and says whether it is certain that its files will never be read. */
   async conclude(outcome: TaskOutcome, signal: AbortSignal): Promise<{ unwanted: boolean }> {
     const report: Report = outcome.ok
-      ? { state: 'ATTEMPT_STATE_SUCCEEDED', result: outcome.result }
+      ? { state: 'ATTEMPT_STATE_SUCCEEDED', result: { tallies: {}, ...outcome.result } }
       : { state: 'ATTEMPT_STATE_FAILED', failure: outcome.failure };
     let tries = 0;
     const verdict = await this.link.persist(() => {

@@ -14,5 +14,5 @@ export function writeSegment(path: string, values: unknown[]) {
     onProgress() {},
   });
   for (const value of values) output.emit('key', value);
-  output.finish(path);
+  MapOutput.finish([output], path);
 }

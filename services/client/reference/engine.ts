@@ -10,7 +10,6 @@ import {
   reportPass,
   visibleCounters,
 } from '../../plan/results.js';
-import { shapeOf } from '../../lib/job/definition.js';
 import { MillraceError } from '../../lib/job/failure.js';
 import { planPass, stagedInputs } from '../../plan/splits.js';
 import {
@@ -25,15 +24,16 @@ import {
 import type { Summary } from '../../lib/job/summary.js';
 import { formatCount } from '../../lib/job/units.js';
 import type { Task } from '../../task/attempt.js';
-import { runMapTask } from '../../task/map-task.js';
-import { runReduceTask } from '../../task/reduce-task.js';
-import { runSampleTask } from '../../task/sample-task.js';
-import { MemoryShuffle } from './memory-shuffle.js';
+import { locateRun } from '../../lib/records/segment.js';
+import { executeAssignment } from '../../runner/execute.js';
+import type { Assignment } from '../../task/assignment.js';
+import type { Program } from '../../task/program.js';
 import type { MemoryStorage } from './memory-storage.js';
 
 const STAGING = 'memory:staging';
 
-export interface ReferenceRun extends Pick<Task, 'job' | 'jobId' | 'files' | 'board' | 'signal' | 'observer'> {
+export interface ReferenceRun extends Pick<Task, 'jobId' | 'files' | 'board' | 'signal' | 'observer'> {
+  program: Program;
   spec: JobSpec;
   storage: MemoryStorage;
   /** Where the plugin's temporary files go, if not in the system's folder for them. */
@@ -76,7 +76,7 @@ class ReferenceEngine {
     private readonly run: ReferenceRun,
     private readonly scratch: string,
   ) {
-    this.shape = shapeOf(run.job);
+    this.shape = run.spec.shape!;
   }
 
   async runPasses(): Promise<PassReport[]> {
@@ -103,28 +103,51 @@ class ReferenceEngine {
       maps: maps.length,
       reducers,
       boundaries: [],
+      nodes: [],
+      broadcasts: {},
+      shuffles: reducers > 0 ? [{ node: 0, partitions: reducers, partition: step.partition }] : [],
       counters: visibleCounters(this.reports, position.step),
     };
-    if (sample) plan.boundaries = (await runSampleTask(this.task(plan, 0), this.marked(sample))).boundaries;
-
-    const shuffle = new MemoryShuffle(reducers);
+    if (sample)
+      plan.boundaries = (
+        await this.execute(plan, { kind: 'sample', index: 0, splits: this.marked(sample) })
+      ).boundaries;
+    const first = this.attempts + 1;
     const mapped: TaskResult[] = [];
     for (const [index, splits] of maps.entries()) {
-      mapped.push(await runMapTask(this.task(plan, index), this.marked(splits), shuffle.forMapTask));
+      mapped.push(await this.execute(plan, { kind: 'map', index, splits: this.marked(splits) }));
       this.countBadRecords(mapped[index]);
     }
     const reduced: TaskResult[] = [];
     for (let index = 0; index < reducers; index++) {
-      reduced.push(await runReduceTask(this.task(plan, index), (grouping) => shuffle.forReduceTask(index, grouping)));
+      const runs = await Promise.all(
+        mapped.map(async (_, map) => {
+          const path = join(this.scratch, `${first + map}.segment`);
+          return { path, ...(await locateRun(path, index))!, mapAttempt: first + map, node: 0 };
+        }),
+      );
+      reduced.push(await this.execute(plan, { kind: 'reduce', index, partitions: [runs] }));
     }
     return reportPass({ ...position, name: step.name }, mapped, reduced);
   }
 
-  private task(plan: PassPlan, index: number): Task {
+  private async execute(plan: PassPlan, task: Partial<Assignment>): Promise<TaskResult> {
     const attemptId = ++this.attempts;
     const scratch = join(this.scratch, String(attemptId));
     mkdirSync(scratch);
-    return { ...this.run, attemptId, index, plan, scratch };
+    const { jobId, files } = this.run;
+    const assignment = {
+      jobId,
+      files,
+      attemptId,
+      plan,
+      scratch,
+      segmentPath: `${scratch}.segment`,
+      ...task,
+    } as Assignment;
+    const outcome = await executeAssignment(assignment, this.run);
+    if (!outcome.ok) throw MillraceError.from(outcome.failure);
+    return outcome.result;
   }
 
   private marked(splits: Split[]): Split[] {

@@ -21,6 +21,9 @@ export interface GraphNode {
   /** It runs only if all of these hold. */
   when?: Condition[];
 
+  /** For the summary. A task tallies the rows of each as `in:ID` and `out:ID`. */
+  operators?: { id: number; name: string; at: string }[];
+
   /** Of a root that reads files or stored rows: how they become tasks. By size, if absent. */
   cut?: 'file-per-task' | 'one-task';
   /**
@@ -36,7 +39,7 @@ export interface GraphNode {
   sizing?: 'by-input';
   /** With false, no second attempt is started beside a live one, in whichever stage it runs. */
   backups?: false;
-  /** Of a root: it starts once no other work can run again, and so may do what cannot be undone. */
+  /** Of a root that reads stored rows: it starts once no other work can run again, and so may do what is final. */
   last?: true;
 
   /** Of a root: the step that it is planned and reported with. Its own id, if absent. */

@@ -1,11 +1,14 @@
 import type { Failure } from './failure.js';
+import type { Graph, NodeId } from './graph.js';
 import { MiB } from './units.js';
 
-export const SPEC_VERSION = 1;
+/** The latest version of specs, and of the plans that tasks get. A job has the lowest that can express it. */
+export const SPEC_VERSION = 2;
+export type SpecVersion = 1 | typeof SPEC_VERSION;
 
 /** A planned job: all that a coordinator needs, as JSON, with no plugin code to run. */
 export interface JobSpec {
-  version: typeof SPEC_VERSION;
+  version: SpecVersion;
   /** For people: the plugin's name. */
   name: string;
   /** Absent when the workers bring the plugin. The first worker then supplies the shape. */
@@ -20,6 +23,12 @@ export interface JobSpec {
 }
 
 export const UNNAMED_INPUT = '';
+
+/** The lowest version that expresses a job, so that coordinators and workers of earlier releases can run it. */
+export function specVersionOf({ shape, inputs }: Pick<JobSpec, 'shape' | 'inputs'>): SpecVersion {
+  const hasDetail = Object.values(inputs).some((files) => files.some(({ detail }) => detail !== undefined));
+  return hasDetail || shape?.graph ? 2 : (shape?.version ?? 1);
+}
 
 /** A file that travels with the job. */
 export interface Shipped {
@@ -36,6 +45,8 @@ export interface InputFile {
   bytes: number;
   /** The modification time or ETag that the file must keep. */
   version: string;
+  /** What else its reader must know, as JSON: a member of an archive, partition values, the split of a `source`. */
+  detail?: string;
 }
 
 /** The records that start in `[start, end)` of a file. */
@@ -82,7 +93,14 @@ export const DEFAULT_SETTINGS: Settings = {
 export interface JobShape {
   /** The names of its inputs; `[UNNAMED_INPUT]` if it names none. */
   inputs: string[];
+  /** Empty for a pipeline. */
   steps: StepShape[];
+  /** Of a pipeline. A job's steps are compiled to one. */
+  graph?: Graph;
+  /** JSON that the plugin worked out at planning, and that each of its tasks is given. */
+  notes?: unknown;
+  /** 2 if a worker of the first release would get it wrong. */
+  version?: SpecVersion;
 }
 
 export interface StepShape {
@@ -110,9 +128,24 @@ export interface SourceShape {
   fedBack: boolean;
 }
 
-/** What all tasks of one pass share. A pass is one run of a step. */
+/** The pairs of one node. A task writes one segment, which holds its stage's shuffles one after another. */
+export interface ShufflePlan {
+  node: NodeId;
+  partitions: number;
+  partition: 'hash' | 'range' | 'custom';
+  /** Its readers will be counted from the sizes of its partitions, so each task reports them. */
+  measured?: true;
+}
+
+/** Of the pass that writes tables again to make them agree. */
+export interface ConformPlan {
+  /** What each output agrees on, by the nodes that write it. */
+  schemas: Record<NodeId, string>;
+}
+
+/** What all tasks of one stage share. A pass is one run of a step. */
 export interface PassPlan {
-  version: typeof SPEC_VERSION;
+  version: SpecVersion;
   plugin?: Shipped;
   files: Record<string, Shipped>;
   params: Record<string, string>;
@@ -123,8 +156,18 @@ export interface PassPlan {
   step: number;
   /** From 0. */
   round: number;
+  /** The pass's numbers of tasks. A pipeline's pass has only one of the two kinds. */
   maps: number;
   reducers: number;
+  /** The nodes that run in the pass, a root before those fused into it. */
+  nodes: NodeId[];
+  /** Those that this stage writes. */
+  shuffles: ShufflePlan[];
+  /** The stored rows that every task gets, by the node that wrote them. */
+  broadcasts: Record<NodeId, InputFile[]>;
+  conform?: ConformPlan;
+  /** The shape's. */
+  notes?: unknown;
   /** Of range partitions: encoded keys in base64. */
   boundaries: string[];
   /** The totals of earlier steps, and of the round before. */
@@ -169,6 +212,10 @@ export interface TaskResult {
   badRecordsFile?: StagedFile;
   boundaries: string[];
   hotKeys: HotKey[];
+  /** Of the segment's partitions, if any of its shuffles is measured: see `encodeSizes`. */
+  partitionSizes?: string;
+  /** The engine's own counts, such as the rows into an operator. They add up as counters do. */
+  tallies?: Record<string, number>;
 }
 
 export type TaskOutcome = { ok: true; result: TaskResult } | { ok: false; failure: Failure };

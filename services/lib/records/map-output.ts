@@ -8,7 +8,7 @@ import { beginPair, endPair } from './pair.js';
 import { createPartitioner, type Partitioner, type Partitioning } from './partition.js';
 import { asFault } from './refusals.js';
 import { OWN_SPILL } from './run-reader.js';
-import { writeSegment, type WrittenSegment } from './segment-writer.js';
+import { type SegmentWriter, writeSegment, type WrittenSegment } from './segment-writer.js';
 import { writeValue } from './value-encoder.js';
 
 // Shares of a task's memory budget. The rest is left to the plugin and to the blocks being read.
@@ -25,6 +25,7 @@ export interface MapOutputOptions extends MergeOptions {
 
 /** The next task in this process reuses it: its pages are mapped already, and a dropped one would be freed late. */
 let spareBuffer: PairBuffer | undefined;
+let spillFiles = 0;
 
 /** Takes a map task's pairs, in bounded memory, and leaves them as one segment. */
 export class MapOutput {
@@ -63,13 +64,22 @@ export class MapOutput {
     if (isFull || (!appends && table.isFutile)) this.makeRoom(isFull);
   }
 
-  finish(segmentPath: string): { digest: string; bytes: number; pairs: number } {
+  /** Writes the partitions of each output in turn, as one segment. */
+  static finish(outputs: readonly MapOutput[], segmentPath: string): WrittenSegment & { pairs: number } {
+    for (const output of outputs) output.seal();
+    const partitions = outputs.reduce((sum, { options }) => sum + options.reducers, 0);
+    const written = writeSegment(segmentPath, partitions, outputs[0].options.onProgress, (segment) => {
+      for (const output of outputs) output.writeRuns(segment);
+    });
+    spareBuffer = outputs[0].buffer;
+    return { ...written, pairs: outputs.reduce((sum, { emitted }) => sum + emitted, 0) };
+  }
+
+  private seal(): void {
     if (this.fault) throw this.fault;
     this.isFinished = true;
     this.drainTable();
-    const { digest, bytes } = this.spills.length === 0 ? this.writeBuffer(segmentPath) : this.mergeSpills(segmentPath);
-    spareBuffer = this.buffer;
-    return { digest, bytes, pairs: this.emitted };
+    if (this.spills.length > 0) this.spill();
   }
 
   private append(key: unknown, value: unknown): boolean {
@@ -119,24 +129,18 @@ export class MapOutput {
 
   private spill(): void {
     if (this.buffer.count === 0) return;
-    this.spills.push(this.writeBuffer(join(this.options.scratch, `spill-${this.spills.length}`)));
+    const { scratch, reducers, onProgress } = this.options;
+    const path = join(scratch, `spill-${spillFiles++}`);
+    this.spills.push(writeSegment(path, reducers, onProgress, (segment) => this.buffer.drainTo(segment, reducers)));
   }
 
-  private writeBuffer(path: string): WrittenSegment {
-    const { reducers, onProgress } = this.options;
-    return writeSegment(path, reducers, onProgress, (segment) => this.buffer.drainTo(segment, reducers));
-  }
-
-  private mergeSpills(path: string): WrittenSegment {
-    this.spill();
+  private writeRuns(segment: SegmentWriter): void {
     const { options, spills } = this;
-    const written = writeSegment(path, options.reducers, options.onProgress, (segment) => {
-      for (let partition = 0; partition < options.reducers; partition++) {
-        const runs = spills.map((spill) => ({ path: spill.path, ...spill.runs[partition], mapAttempt: OWN_SPILL }));
-        mergeInto(segment, runs, options);
-      }
-    });
+    if (spills.length === 0) return this.buffer.drainTo(segment, options.reducers);
+    for (let partition = 0; partition < options.reducers; partition++) {
+      const runs = spills.map((spill) => ({ path: spill.path, ...spill.runs[partition], mapAttempt: OWN_SPILL }));
+      mergeInto(segment, runs, options);
+    }
     for (const spill of spills) rmSync(spill.path);
-    return written;
   }
 }

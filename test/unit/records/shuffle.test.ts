@@ -18,7 +18,7 @@ function shuffle(maps, { grouping = { order: [] }, reducers = 1, memoryBytes = 1
     const output = new MapOutput(options);
     for (const [key, value] of pairs) output.emit(key, value);
     const path = join(options.scratch, `segment-${index}`);
-    return { path, mapAttempt: index + 1, ...output.finish(path) };
+    return { path, mapAttempt: index + 1, ...MapOutput.finish([output], path) };
   });
   const open = async (partition = 0) => {
     const located = segments.map(async (segment) => ({ ...segment, ...(await locateRun(segment.path, partition)) }));

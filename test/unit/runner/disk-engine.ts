@@ -10,6 +10,7 @@ import { locateRun } from '../../../services/lib/records/segment.js';
 import { storage } from '../../../services/lib/storage/index.js';
 import { mapInParallel } from '../../../services/lib/storage/parallel.js';
 import { executeAssignment } from '../../../services/runner/execute.js';
+import { jobProgram } from '../../../services/task/program.js';
 import { folder } from '../../support/mr.js';
 
 export async function specOf(files, settings = {}) {
@@ -42,7 +43,17 @@ export async function assignmentOf(files, { plan, ...fields } = {}, settings = {
 }
 
 function planOf({ params, settings, output }, staging) {
-  return { params, settings, layout: output.layout, staging, boundaries: [], counters: {} };
+  return {
+    params,
+    settings,
+    layout: output.layout,
+    staging,
+    nodes: [],
+    shuffles: [],
+    broadcasts: {},
+    boundaries: [],
+    counters: {},
+  };
 }
 
 export async function runOnDisk(job, spec, slots = 1) {
@@ -53,13 +64,14 @@ export async function runOnDisk(job, spec, slots = 1) {
     const { maps, reducers, sample } = planPass(spec, step, position, stepOutputs);
     const counters = results.visibleCounters(reports, position.step);
     const plan = { ...planOf(spec, staging), ...position, maps: maps.length, reducers, counters };
+    if (reducers > 0) plan.shuffles = [{ node: 0, partitions: reducers, partition: step.partition }];
     const execute = async (task) => {
       const attemptId = ++attempts;
       const scratch = join(staging, `scratch-${attemptId}`);
       const segmentPath = join(scratch, 'segment');
       mkdirSync(scratch);
       const assignment = { jobId: 'job', attemptId, plan, files: {}, scratch, segmentPath, ...task };
-      const outcome = await executeAssignment(assignment, { job });
+      const outcome = await executeAssignment(assignment, { program: jobProgram(job) });
       if (!outcome.ok) throw MillraceError.from(outcome.failure);
       return { ...outcome.result, path: segmentPath };
     };
@@ -67,7 +79,7 @@ export async function runOnDisk(job, spec, slots = 1) {
     const mapped = await mapInParallel(maps, slots, (splits, index) => execute({ kind: 'map', index, splits }));
     const reduced = await mapInParallel(Array(reducers).fill(0), slots, async (_, index) => {
       const runs = await Promise.all(mapped.map(async ({ path }) => ({ path, ...(await locateRun(path, index)) })));
-      return execute({ kind: 'reduce', index, runs });
+      return execute({ kind: 'reduce', index, partitions: [runs] });
     });
     const report = results.reportPass({ ...position, name: step.name }, mapped, reduced);
     reports.push(report);

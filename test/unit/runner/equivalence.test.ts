@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { runReference } from '../../../services/client/reference/engine.js';
 import { MemoryStorage } from '../../../services/client/reference/memory-storage.js';
 import { definitionOf } from '../../../services/runner/load-plugin.js';
+import { jobProgram } from '../../../services/task/program.js';
 import { ProgressBoard } from '../../../services/task/progress-board.js';
 import { runOnDisk, specOf } from './disk-engine.js';
 
@@ -107,9 +108,9 @@ test(
       const contents = files.map((lines) => lines.filter(isKept).join('\n'));
       const spec = await specOf({ ...contents }, { maxBadRecords: skipsBadRecords ? 1000 : 0 });
       const expected = await runReference({
-        job,
+        program: jobProgram(job),
         jobId: 'job',
-        spec,
+        spec: { ...spec, shape: await jobProgram(job).shape() },
         files: {},
         storage: new MemoryStorage(),
         board: new ProgressBoard(),

@@ -3,10 +3,11 @@ import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { executeAssignment } from '../../../services/runner/execute.js';
 import { definitionOf } from '../../../services/runner/load-plugin.js';
+import { jobProgram } from '../../../services/task/program.js';
 import { assignmentOf, runOnDisk, specOf } from './disk-engine.js';
 
 const define = (job) => definitionOf({ default: job });
-const execute = (job, assignment) => executeAssignment(assignment, { job: define(job) });
+const execute = (job, assignment) => executeAssignment(assignment, { program: jobProgram(define(job)) });
 const copy = (line, { write }) => write(line);
 
 test.each([
@@ -41,7 +42,7 @@ describe.each([0, 5])("the engine's own errors are not caught or skipped (%d bad
   test('a spill that cannot be written', async () => {
     const assignment = await assignmentOf(
       { a: 'x' },
-      { plan: { reducers: 1 } },
+      { plan: { reducers: 1, shuffles: [{ node: 0, partitions: 1, partition: 'hash' }] } },
       { maxBadRecords, memoryBytes: 2 ** 20 },
     );
     assignment.segmentPath = join(assignment.plan.staging, 'segment');

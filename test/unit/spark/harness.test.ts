@@ -35,7 +35,7 @@ test('runs come out of the shuffle whole and in map order, and a missing line is
     const options = { grouping: { order: [] }, partitioning: { kind: 'hash' }, reducers: 2, memoryBytes: 2 ** 24 };
     const output = new MapOutput({ ...options, scratch, onProgress() {} });
     for (let pair = 0; pair < pairs; pair++) output.emit(`key ${pair}`, `value ${pair}`);
-    const result = resultWith(output.finish(path).digest);
+    const result = resultWith(MapOutput.finish([output], path).digest);
     for await (const line of segmentLines(path, { index, result }, 2)) if (line[0] === '1') lines.push(line);
     const { start, end } = await locateRun(path, 1);
     runs.push(readFileSync(path).toString('hex', start, end));

@@ -243,11 +243,15 @@ export interface WorkerInfo {
   /** Set by a worker that brings its own plugin. One that does not fit the job is FAILED_PRECONDITION. */
   pluginDigest: string;
   pluginShapeJson: string;
+  /** The latest version of plan_json that it can read; 1 if unset. Work of a later one is FAILED_PRECONDITION. */
+  planVersion?: number | undefined;
 }
 
 /** A standby call returns when wait_ms is over, when any pass ends, or at once if a holding can be released. */
 export interface Standby {
   holdings: Holding[];
+  /** The worker is drained, and this is its last call. The loss of its segments is held against no task. */
+  leaving?: boolean | undefined;
 }
 
 /** A pass of which the worker has files on its disk. */
@@ -291,6 +295,8 @@ export interface Split {
   end: number;
   /** The file is a step's output, in the engine's own format. */
   fromStep: boolean;
+  /** What else its reader must know, as JSON. */
+  detail?: string | undefined;
 }
 
 export interface ReduceTask {
@@ -306,12 +312,24 @@ export interface ReduceTask {
   segments: SegmentGroup[];
 }
 
-/** The segments on one worker. The two lists run in parallel. */
+/** The segments of one shuffle on one worker. The two lists run in parallel. */
 export interface SegmentGroup {
   workerId: string;
   address: string;
   mapIndexes: number[];
   attemptIds: number[];
+  /** If unset, the segments are of the task's own pass, and it reads the partition that has its index. */
+  share?: ShuffleShare | undefined;
+}
+
+/** Which part of each segment a task reads. */
+export interface ShuffleShare {
+  pass: number;
+  /** The node that wrote the pairs, and the place of its edge among those that the task reads. */
+  node: number;
+  edge: number;
+  firstPartition: number;
+  partitions: number;
 }
 
 export interface ReportMapTaskRequest {
@@ -372,9 +390,20 @@ export interface TaskResult {
   /** A sample task's answer: encoded keys in base64. */
   boundaries: string[];
   hotKeys: HotKey[];
+  /** A byte for each partition of the segment, on a logarithmic scale, in base64. */
+  partitionSizes?:
+    | string
+    | undefined;
+  /** The engine's own counts, such as the rows into an operator. */
+  tallies: { [key: string]: number };
 }
 
 export interface TaskResult_CountersEntry {
+  key: string;
+  value: number;
+}
+
+export interface TaskResult_TalliesEntry {
   key: string;
   value: number;
 }
@@ -812,7 +841,7 @@ export const GetReduceTaskResponse: MessageFns<GetReduceTaskResponse> = {
 };
 
 function createBaseWorkerInfo(): WorkerInfo {
-  return { address: "", slots: 0, pluginDigest: "", pluginShapeJson: "" };
+  return { address: "", slots: 0, pluginDigest: "", pluginShapeJson: "", planVersion: undefined };
 }
 
 export const WorkerInfo: MessageFns<WorkerInfo> = {
@@ -828,6 +857,9 @@ export const WorkerInfo: MessageFns<WorkerInfo> = {
     }
     if (message.pluginShapeJson !== "") {
       writer.uint32(34).string(message.pluginShapeJson);
+    }
+    if (message.planVersion !== undefined) {
+      writer.uint32(40).uint32(message.planVersion);
     }
     return writer;
   },
@@ -877,6 +909,14 @@ export const WorkerInfo: MessageFns<WorkerInfo> = {
             message.pluginShapeJson = reader.string();
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.planVersion = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -898,18 +938,22 @@ export const WorkerInfo: MessageFns<WorkerInfo> = {
     message.slots = object.slots ?? 0;
     message.pluginDigest = object.pluginDigest ?? "";
     message.pluginShapeJson = object.pluginShapeJson ?? "";
+    message.planVersion = object.planVersion ?? undefined;
     return message;
   },
 };
 
 function createBaseStandby(): Standby {
-  return { holdings: [] };
+  return { holdings: [], leaving: undefined };
 }
 
 export const Standby: MessageFns<Standby> = {
   encode(message: Standby, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     for (const v of message.holdings) {
       Holding.encode(v!, writer.uint32(10).fork()).join();
+    }
+    if (message.leaving !== undefined) {
+      writer.uint32(16).bool(message.leaving);
     }
     return writer;
   },
@@ -935,6 +979,14 @@ export const Standby: MessageFns<Standby> = {
             message.holdings.push(Holding.decode(reader, reader.uint32()));
             continue;
           }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.leaving = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -953,6 +1005,7 @@ export const Standby: MessageFns<Standby> = {
   fromPartial(object: DeepPartial<Standby>): Standby {
     const message = createBaseStandby();
     message.holdings = object.holdings?.map((e) => Holding.fromPartial(e)) || [];
+    message.leaving = object.leaving ?? undefined;
     return message;
   },
 };
@@ -1238,7 +1291,17 @@ export const MapTask: MessageFns<MapTask> = {
 };
 
 function createBaseSplit(): Split {
-  return { source: "", path: "", location: "", bytes: 0, version: "", start: 0, end: 0, fromStep: false };
+  return {
+    source: "",
+    path: "",
+    location: "",
+    bytes: 0,
+    version: "",
+    start: 0,
+    end: 0,
+    fromStep: false,
+    detail: undefined,
+  };
 }
 
 export const Split: MessageFns<Split> = {
@@ -1266,6 +1329,9 @@ export const Split: MessageFns<Split> = {
     }
     if (message.fromStep !== false) {
       writer.uint32(64).bool(message.fromStep);
+    }
+    if (message.detail !== undefined) {
+      writer.uint32(74).string(message.detail);
     }
     return writer;
   },
@@ -1347,6 +1413,14 @@ export const Split: MessageFns<Split> = {
             message.fromStep = reader.bool();
             continue;
           }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.detail = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1372,6 +1446,7 @@ export const Split: MessageFns<Split> = {
     message.start = object.start ?? 0;
     message.end = object.end ?? 0;
     message.fromStep = object.fromStep ?? false;
+    message.detail = object.detail ?? undefined;
     return message;
   },
 };
@@ -1551,7 +1626,7 @@ export const ReduceTask: MessageFns<ReduceTask> = {
 };
 
 function createBaseSegmentGroup(): SegmentGroup {
-  return { workerId: "", address: "", mapIndexes: [], attemptIds: [] };
+  return { workerId: "", address: "", mapIndexes: [], attemptIds: [], share: undefined };
 }
 
 export const SegmentGroup: MessageFns<SegmentGroup> = {
@@ -1575,6 +1650,9 @@ export const SegmentGroup: MessageFns<SegmentGroup> = {
         writer.uint32(v);
       }
       writer.join();
+    }
+    if (message.share !== undefined) {
+      ShuffleShare.encode(message.share, writer.uint32(42).fork()).join();
     }
     return writer;
   },
@@ -1644,6 +1722,14 @@ export const SegmentGroup: MessageFns<SegmentGroup> = {
 
             break;
           }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.share = ShuffleShare.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1665,6 +1751,112 @@ export const SegmentGroup: MessageFns<SegmentGroup> = {
     message.address = object.address ?? "";
     message.mapIndexes = object.mapIndexes?.map((e) => e) || [];
     message.attemptIds = object.attemptIds?.map((e) => e) || [];
+    message.share = (object.share !== undefined && object.share !== null)
+      ? ShuffleShare.fromPartial(object.share)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseShuffleShare(): ShuffleShare {
+  return { pass: 0, node: 0, edge: 0, firstPartition: 0, partitions: 0 };
+}
+
+export const ShuffleShare: MessageFns<ShuffleShare> = {
+  encode(message: ShuffleShare, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.pass !== 0) {
+      writer.uint32(8).uint32(message.pass);
+    }
+    if (message.node !== 0) {
+      writer.uint32(16).uint32(message.node);
+    }
+    if (message.edge !== 0) {
+      writer.uint32(24).uint32(message.edge);
+    }
+    if (message.firstPartition !== 0) {
+      writer.uint32(32).uint32(message.firstPartition);
+    }
+    if (message.partitions !== 0) {
+      writer.uint32(40).uint32(message.partitions);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ShuffleShare {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseShuffleShare();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.pass = reader.uint32();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.node = reader.uint32();
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.edge = reader.uint32();
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.firstPartition = reader.uint32();
+            continue;
+          }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.partitions = reader.uint32();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ShuffleShare>): ShuffleShare {
+    return ShuffleShare.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ShuffleShare>): ShuffleShare {
+    const message = createBaseShuffleShare();
+    message.pass = object.pass ?? 0;
+    message.node = object.node ?? 0;
+    message.edge = object.edge ?? 0;
+    message.firstPartition = object.firstPartition ?? 0;
+    message.partitions = object.partitions ?? 0;
     return message;
   },
 };
@@ -2243,6 +2435,8 @@ function createBaseTaskResult(): TaskResult {
     badRecordsFile: undefined,
     boundaries: [],
     hotKeys: [],
+    partitionSizes: undefined,
+    tallies: {},
   };
 }
 
@@ -2272,6 +2466,12 @@ export const TaskResult: MessageFns<TaskResult> = {
     for (const v of message.hotKeys) {
       HotKey.encode(v!, writer.uint32(66).fork()).join();
     }
+    if (message.partitionSizes !== undefined) {
+      writer.uint32(74).string(message.partitionSizes);
+    }
+    globalThis.Object.entries(message.tallies).forEach(([key, value]: [string, number]) => {
+      TaskResult_TalliesEntry.encode({ key: key as any, value }, writer.uint32(82).fork()).join();
+    });
     return writer;
   },
 
@@ -2355,6 +2555,25 @@ export const TaskResult: MessageFns<TaskResult> = {
             message.hotKeys.push(HotKey.decode(reader, reader.uint32()));
             continue;
           }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.partitionSizes = reader.string();
+            continue;
+          }
+          case 10: {
+            if (tag !== 82) {
+              break;
+            }
+
+            const entry10 = TaskResult_TalliesEntry.decode(reader, reader.uint32());
+            if (entry10.value !== undefined) {
+              message.tallies[entry10.key] = entry10.value;
+            }
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2392,6 +2611,16 @@ export const TaskResult: MessageFns<TaskResult> = {
       : undefined;
     message.boundaries = object.boundaries?.map((e) => e) || [];
     message.hotKeys = object.hotKeys?.map((e) => HotKey.fromPartial(e)) || [];
+    message.partitionSizes = object.partitionSizes ?? undefined;
+    message.tallies = (globalThis.Object.entries(object.tallies ?? {}) as [string, number][]).reduce(
+      (acc: { [key: string]: number }, [key, value]: [string, number]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.Number(value);
+        }
+        return acc;
+      },
+      {},
+    );
     return message;
   },
 };
@@ -2457,6 +2686,73 @@ export const TaskResult_CountersEntry: MessageFns<TaskResult_CountersEntry> = {
   },
   fromPartial(object: DeepPartial<TaskResult_CountersEntry>): TaskResult_CountersEntry {
     const message = createBaseTaskResult_CountersEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? 0;
+    return message;
+  },
+};
+
+function createBaseTaskResult_TalliesEntry(): TaskResult_TalliesEntry {
+  return { key: "", value: 0 };
+}
+
+export const TaskResult_TalliesEntry: MessageFns<TaskResult_TalliesEntry> = {
+  encode(message: TaskResult_TalliesEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== 0) {
+      writer.uint32(17).double(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): TaskResult_TalliesEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseTaskResult_TalliesEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 17) {
+              break;
+            }
+
+            message.value = reader.double();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<TaskResult_TalliesEntry>): TaskResult_TalliesEntry {
+    return TaskResult_TalliesEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<TaskResult_TalliesEntry>): TaskResult_TalliesEntry {
+    const message = createBaseTaskResult_TalliesEntry();
     message.key = object.key ?? "";
     message.value = object.value ?? 0;
     return message;
@@ -3026,7 +3322,7 @@ export const CoordinatorServiceService = {
       Buffer.from(ReportMapTaskResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): ReportMapTaskResponse => ReportMapTaskResponse.decode(value),
   },
-  /** No reduce task is given out before every map task of its pass is accepted. */
+  /** No reduce task is given out before every task whose segment it reads is accepted. */
   getReduceTask: {
     path: "/mr.v1.CoordinatorService/GetReduceTask" as const,
     requestStream: false as const,
@@ -3062,7 +3358,7 @@ export const CoordinatorServiceService = {
 export interface CoordinatorServiceServer extends UntypedServiceImplementation {
   getMapTask: handleUnaryCall<GetMapTaskRequest, GetMapTaskResponse>;
   reportMapTask: handleUnaryCall<ReportMapTaskRequest, ReportMapTaskResponse>;
-  /** No reduce task is given out before every map task of its pass is accepted. */
+  /** No reduce task is given out before every task whose segment it reads is accepted. */
   getReduceTask: handleUnaryCall<GetReduceTaskRequest, GetReduceTaskResponse>;
   reportReduceTask: handleUnaryCall<ReportReduceTaskRequest, ReportReduceTaskResponse>;
   isFinish: handleUnaryCall<IsFinishRequest, IsFinishResponse>;
@@ -3099,7 +3395,7 @@ export interface CoordinatorServiceClient extends Client {
     options: Partial<CallOptions>,
     callback: (error: ServiceError | null, response: ReportMapTaskResponse) => void,
   ): ClientUnaryCall;
-  /** No reduce task is given out before every map task of its pass is accepted. */
+  /** No reduce task is given out before every task whose segment it reads is accepted. */
   getReduceTask(
     request: GetReduceTaskRequest,
     callback: (error: ServiceError | null, response: GetReduceTaskResponse) => void,

@@ -24,6 +24,8 @@ export interface FetchPartitionRequest {
   pass: number;
   partition: number;
   attemptIds: number[];
+  /** How many, from `partition` on; 1 if unset. */
+  partitions?: number | undefined;
 }
 
 export interface FetchPartitionResponse {
@@ -37,11 +39,12 @@ export interface FetchPartitionResponse {
 export interface Piece {
   attemptId: number;
   bytes: number;
+  /** It ends a run. An empty run has one piece. */
   last: boolean;
 }
 
 function createBaseFetchPartitionRequest(): FetchPartitionRequest {
-  return { jobId: "", pass: 0, partition: 0, attemptIds: [] };
+  return { jobId: "", pass: 0, partition: 0, attemptIds: [], partitions: undefined };
 }
 
 export const FetchPartitionRequest: MessageFns<FetchPartitionRequest> = {
@@ -61,6 +64,9 @@ export const FetchPartitionRequest: MessageFns<FetchPartitionRequest> = {
         writer.uint32(v);
       }
       writer.join();
+    }
+    if (message.partitions !== undefined) {
+      writer.uint32(40).uint32(message.partitions);
     }
     return writer;
   },
@@ -120,6 +126,14 @@ export const FetchPartitionRequest: MessageFns<FetchPartitionRequest> = {
 
             break;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.partitions = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -141,6 +155,7 @@ export const FetchPartitionRequest: MessageFns<FetchPartitionRequest> = {
     message.pass = object.pass ?? 0;
     message.partition = object.partition ?? 0;
     message.attemptIds = object.attemptIds?.map((e) => e) || [];
+    message.partitions = object.partitions ?? undefined;
     return message;
   },
 };
@@ -320,7 +335,7 @@ export const Piece: MessageFns<Piece> = {
 /** Served by every worker. Requests name ids, never paths. */
 export type ShuffleServiceService = typeof ShuffleServiceService;
 export const ShuffleServiceService = {
-  /** Streams one partition of several segments, in the order asked for. */
+  /** Streams neighbouring partitions of several segments, segment by segment in the order asked for. */
   fetchPartition: {
     path: "/mr.v1.ShuffleService/FetchPartition" as const,
     requestStream: false as const,
@@ -335,12 +350,12 @@ export const ShuffleServiceService = {
 } as const;
 
 export interface ShuffleServiceServer extends UntypedServiceImplementation {
-  /** Streams one partition of several segments, in the order asked for. */
+  /** Streams neighbouring partitions of several segments, segment by segment in the order asked for. */
   fetchPartition: handleServerStreamingCall<FetchPartitionRequest, FetchPartitionResponse>;
 }
 
 export interface ShuffleServiceClient extends Client {
-  /** Streams one partition of several segments, in the order asked for. */
+  /** Streams neighbouring partitions of several segments, segment by segment in the order asked for. */
   fetchPartition(
     request: FetchPartitionRequest,
     options?: Partial<CallOptions>,
