@@ -4,6 +4,10 @@ import type { InputOptions } from '../job/format-options.js';
 export interface ReadOptions extends InputOptions {
   /** Every field is read, if absent. */
   demand?: Demand;
+  /** Fields that the file's folders give. `types` and `columns` may name them, though the file lacks them. */
+  supplied?: ReadonlySet<string>;
+  /** A local folder for what must be unpacked before it can be read. The system's own by default. */
+  scratch?: string;
 }
 
 /** What `RecordCursor.next` returns when the records in memory are used up. */

@@ -1,7 +1,7 @@
 import { accessSync, constants } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { errorCode, MillraceError } from '../job/failure.js';
-import { isGzipName } from '../../plan/splits.js';
+import { canSplit } from '../job/file-detail.js';
 import type { InputFile } from '../job/spec.js';
 import { formatBytes, MiB } from '../job/units.js';
 import { storage } from '../storage/index.js';
@@ -22,6 +22,8 @@ export interface ResolveOptions {
   stdin?: Readable;
   /** The job's output, which is passed over where it lies inside an input folder. */
   exclude?: string;
+  /** How the files will be read, from `encodeReading`. It decides which folders and archives are looked into. */
+  reading?: string;
 }
 
 /** Finds and pins the files that names stand for: in the order given, and by name within a folder or glob. */
@@ -63,7 +65,7 @@ async function largeGzipWarnings(files: InputFile[]): Promise<string[]> {
   const warnings: string[] = [];
   for (const file of files) {
     if (file.bytes < LARGE_GZIP_BYTES || file.bytes <= totalBytes * LARGE_GZIP_SHARE) continue;
-    if (!isGzipName(file.location) && !(await startsAsGzip(file))) continue;
+    if (canSplit(file) && !(await startsAsGzip(file))) continue;
     warnings.push(
       `${file.path} is ${formatBytes(file.bytes)} of gzip, which cannot be split, so one task reads all of it. ` +
         'To use more cores, unpack it or cut it into several files.',
