@@ -1,3 +1,4 @@
+import type { ColumnTypes } from '../job/column-types.js';
 import type { OutputOptions } from '../job/format-options.js';
 import { CsvWriter } from './csv/csv-writer.js';
 import type { ByteSink, RecordWriter } from './format.js';
@@ -5,9 +6,19 @@ import { GzipSink } from './gzip.js';
 import { StepWriter } from './step/step-writer.js';
 import { BytesWriter, JsonLineWriter, TextWriter } from './text/line-writers.js';
 
+/** An output's options, with what a pipeline knows besides. */
+export interface WriteOptions extends OutputOptions {
+  /** Types for the columns that rows turn out to have, where `types` names none. They are all nullable. */
+  hints?: ColumnTypes;
+  /** Arrays and objects become Parquet's lists and structs, and not JSON. */
+  nested?: boolean;
+}
+
 export interface FileWriter extends RecordWriter {
   /** Passes on what it holds, to free memory. The bytes of gzip and Parquet files depend on when this is called. */
   flush?(): void;
+  /** About how much `flush` would free. */
+  readonly heldBytes?: number;
   /** Of the text format: takes ready lines, in order with the other calls. */
   lines?: ByteSink;
 }

@@ -1,3 +1,4 @@
+import { MillraceError } from '../../lib/job/failure.js';
 import { preview } from '../../lib/job/field-checks.js';
 import type { OutputTarget } from '../../lib/job/spec.js';
 
@@ -17,23 +18,34 @@ export function outputName(layout: OutputTarget['layout'], index: number, tasks:
     : `mr-out-${paddedIndex(index, tasks)}`;
 }
 
-/** Folder names come from the data. Throws unless this one stays inside the output, and clear of the engine's files. */
-export function checkFolder(folder: string): void {
-  const problem = folderProblem(folder);
-  if (problem !== undefined) throw new TypeError(`${preview(folder)} cannot be an output folder: ${problem}`);
+/**
+ * Folder names come from the data. Throws unless this one stays inside the output, and clear of the engine's files.
+ * A name over a limit is a `MillraceError`, which no allowance of bad records covers.
+ */
+export function checkFolder(folder: string, isPartition = false): void {
+  const refusal = (problem: string): string => `${preview(folder)} cannot be an output folder: ${problem}`;
+  const problem = folderProblem(folder, isPartition);
+  if (problem !== undefined) throw new TypeError(refusal(problem));
+  if (Buffer.byteLength(folder) > MAX_FOLDER_BYTES) {
+    throw new MillraceError('limit-exceeded', refusal(`it is longer than ${MAX_FOLDER_BYTES} bytes`));
+  }
+  if (folder.split('/').some((name) => Buffer.byteLength(name) > MAX_NAME_BYTES)) {
+    throw new MillraceError('limit-exceeded', refusal(`a name in it is longer than ${MAX_NAME_BYTES} bytes`));
+  }
 }
 
-function folderProblem(folder: string): string | undefined {
+function folderProblem(folder: string, isPartition: boolean): string | undefined {
   if (typeof folder !== 'string') return 'it is not a string';
   if (/[\\\p{Cc}\p{Cs}]/u.test(folder)) return 'it holds a backslash, a control character or half a surrogate pair';
-  if (Buffer.byteLength(folder) > MAX_FOLDER_BYTES) return `it is longer than ${MAX_FOLDER_BYTES} bytes`;
   if (folder.startsWith('/')) return 'it is outside the output';
   for (const name of folder.split('/')) {
     if (name === '..') return 'it could lead outside the output';
     if (name === '') return 'a name in it is empty';
-    if (/^[._]/.test(name)) return 'names that start with "." or "_" are hidden from whatever reads the result';
+    // Readers make an exception for partition folders, such as `_day=1`.
+    if (name.startsWith('.') || (name.startsWith('_') && !isPartition)) {
+      return 'names that start with "." or "_" are hidden from whatever reads the result';
+    }
     if (/^(mr-out-\d|part-\d{5})/i.test(name)) return 'it is named like an output file';
-    if (Buffer.byteLength(name) > MAX_NAME_BYTES) return `a name in it is longer than ${MAX_NAME_BYTES} bytes`;
   }
   return undefined;
 }

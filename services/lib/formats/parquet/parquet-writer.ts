@@ -17,7 +17,7 @@ export class ParquetFileWriter implements RecordWriter {
   private offset = 0;
   private knownColumns?: OutputColumn[];
   private heldRows = 0;
-  private heldBytes = 0;
+  heldBytes = 0;
 
   constructor(
     private readonly sink: ByteSink,
