@@ -33,6 +33,8 @@ export interface StepDefinition extends Omit<StepShape, 'sources' | 'partition'>
 
 export interface SourceDefinition extends SourceShape {
   map: MapFunction;
+  /** Of an input: `map` as its author wrote it, since a bound function has no source to analyse. */
+  unboundMap?: MapFunction;
 }
 
 /** Stands among a deferred step's pairs, from which it differs by having no `key`. */

@@ -112,8 +112,13 @@ function normalizeStep(step: CheckedStep, job: CheckedStep, scope: Scope): StepD
 function sourcesOf(step: CheckedStep, stepName: string, { inputs, earlier, prefix }: Scope): SourceDefinition[] {
   const { map } = step;
   if (map === undefined) throw invalidPlugin(`"${prefix}map" is missing`);
-  const ofInput = (name: string, { format }: InputOptions, map: MapFunction): SourceDefinition => {
-    return { name, from: name, splittable: format !== 'file', fedBack: false, map };
+  const ofInput = (
+    name: string,
+    { format }: InputOptions,
+    unboundMap: MapFunction,
+    owner: object,
+  ): SourceDefinition => {
+    return { name, from: name, splittable: format !== 'file', fedBack: false, map: unboundMap.bind(owner), unboundMap };
   };
   const ofStep = (from: number, map: MapFunction): SourceDefinition => {
     return { name: earlier[from].name, from, splittable: true, fedBack: false, map };
@@ -121,11 +126,11 @@ function sourcesOf(step: CheckedStep, stepName: string, { inputs, earlier, prefi
 
   if (typeof map === 'function') {
     if (earlier.length > 0) return [ofStep(earlier.length - 1, map.bind(step))];
-    return [...inputs].map(([name, options]) => ofInput(name, options, map.bind(step)));
+    return [...inputs].map(([name, options]) => ofInput(name, options, map, step));
   }
   return Object.entries(map).map(([name, read]) => {
     const options = inputs.get(name);
-    if (options !== undefined) return ofInput(name, options, read.bind(map));
+    if (options !== undefined) return ofInput(name, options, read, map);
     const from = earlier.findIndex((other) => other.name === name);
     if (from >= 0) return ofStep(from, read.bind(map));
     if (name === stepName && step.repeat) return { name, splittable: true, fedBack: true, map: read.bind(map) };

@@ -56,7 +56,8 @@ async function mapSplits(attempt: Attempt, stage: MapStage, mapper: RecordMapper
       await mapper.mapSplit(reading);
       takenFrom.set(split.source, taken + reading.records);
       // Only the plugin knows how many records a block holds.
-      if (split.fromStep || job.inputs.get(split.source)?.format !== 'blocks') stats.recordsIn += reading.records;
+      if (split.fromStep || job.inputs.get(split.source)?.format !== 'blocks')
+        stats.recordsIn += reading.records + (reading.cursor.rowsDropped ?? 0);
       stats.bytesIn += reading.records < limit ? split.end - split.start : reading.cursor.bytesRead;
       for (const earlier of unclosed) if (earlier.closed) unclosed.delete(earlier);
     }

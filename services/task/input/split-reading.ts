@@ -1,3 +1,4 @@
+import { demandOfJob } from '../../lib/analysis/job-reads.js';
 import type { RecordCursor } from '../../lib/formats/format.js';
 import { openSplit } from '../../lib/formats/read.js';
 import type { MapFunction } from '../../lib/job/definition.js';
@@ -38,6 +39,7 @@ export class SplitReading {
       encoding: own.encoding ?? encoding,
       delimiter: own.delimiter ?? delimiter,
       skipRows: own.skipRows ?? skipRows,
+      demand: split.fromStep ? undefined : demandOfJob(task.plan, source, limit < Infinity),
     };
     return new SplitReading(split, await openSplit(split, options, task.storage), source.map, limit, onBlock);
   }
