@@ -1,6 +1,7 @@
 import { launch, launchDetached, withPortableJob, type LaunchOptions } from '../client/run.js';
 import { MillraceError } from '../lib/job/failure.js';
 import type { Summary } from '../lib/job/summary.js';
+import { IS_WINDOWS } from '../lib/storage/windows.js';
 import { deliver } from './deliver.js';
 import { EXIT, interruption } from './exit.js';
 import { jobOptionsOf, securityOf, type Flags } from './flags.js';
@@ -24,6 +25,7 @@ export async function executeJob(job: Partial<LaunchOptions> & { plugin: string 
     ...securityOf(flags),
     coordinator,
     slots: flags.slots,
+    profile: flags.profile,
     signal,
     log: terminal.log,
     onOutput: terminal.pluginOutput,
@@ -58,13 +60,18 @@ export async function executeJob(job: Partial<LaunchOptions> & { plugin: string 
 
 function checkFlags(flags: Flags): void {
   if (flags.engine === 'spark') {
-    refuseFlags(flags, ['coordinator', 'detach', 'http', 'slots'], 'does not apply to --engine spark');
+    if (IS_WINDOWS) {
+      throw new MillraceError('refused', '--engine spark does not work on Windows: its driver needs a Unix socket', {
+        hint: 'Run it under WSL, or leave the flag out.',
+      });
+    }
+    refuseFlags(flags, ['coordinator', 'detach', 'http', 'slots', 'profile'], 'does not apply to --engine spark');
     return;
   }
   refuseFlags(flags, ['master', 'conf'], 'needs --engine spark');
-  if (flags.coordinator === undefined) refuseFlags(flags, ['detach'], 'needs --coordinator');
-  else
-    refuseFlags(flags, ['slots', 'http'], "is set on the cluster's own processes, and does not go with --coordinator");
+  if (flags.coordinator === undefined) return refuseFlags(flags, ['detach'], 'needs --coordinator');
+  refuseFlags(flags, ['profile'], 'works on this machine only, and does not go with --coordinator');
+  refuseFlags(flags, ['slots', 'http'], "is set on the cluster's own processes, and does not go with --coordinator");
 }
 
 function launchOnSpark(options: LaunchOptions & { signal: AbortSignal }, flags: Flags): Promise<Summary> {

@@ -13,11 +13,11 @@ export function reportError(error: unknown): number {
 /** A terminal signals the whole group, and a wrapper such as npm passes the same signal on a moment later. */
 const ECHO_MS = 500;
 
-/** Aborts, with the signal's name as the reason, on Ctrl-C, SIGTERM or a hang-up. A second one exits at once. */
+/** Aborts, with the signal's name as the reason, on Ctrl-C, Ctrl-Break, SIGTERM or a hang-up. A second one exits at once. */
 export function interruption(): AbortSignal {
   const controller = new AbortController();
   let firstAtMs: number | undefined;
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGBREAK']) {
     process.on(name, () => {
       firstAtMs ??= Date.now();
       if (Date.now() - firstAtMs > ECHO_MS) process.exit(EXIT.interrupted);

@@ -1,3 +1,4 @@
+import { realpath } from 'node:fs/promises';
 import { resolve, sep } from 'node:path';
 import { MillraceError } from '../lib/job/failure.js';
 import type { JobShape } from '../lib/job/spec.js';
@@ -7,6 +8,7 @@ import { RunnerPool } from '../runner/pool.js';
 import type { LocalOptions } from './local.js';
 import { settingsOf, type ClusterOptions, type JobOptions, type RunOptions } from './options.js';
 import { prepareJob, type PreparedJob, type PrepareContext, type PrepareOptions } from './prepare.js';
+import { pluginName } from './plugin.js';
 import { awaitJob, withCluster } from './remote.js';
 import { withWorkspace } from './workspace.js';
 
@@ -24,8 +26,8 @@ export interface LaunchOptions extends PrepareOptions, LocalOptions {
  * @returns The contents of `_SUCCESS`, once the result is published.
  * @throws {@link MillraceError} if the job is refused, fails or is cancelled, and the signal's reason if that aborts.
  */
-export function run(options: RunOptions): Promise<Summary> {
-  return launch(options);
+export async function run(options: RunOptions): Promise<Summary> {
+  return launch({ ...options, plugin: pluginName(options.plugin) });
 }
 
 /**
@@ -34,13 +36,14 @@ export function run(options: RunOptions): Promise<Summary> {
  * @returns The job's id.
  * @throws {@link MillraceError} if the job is refused.
  */
-export function submit(options: JobOptions & ClusterOptions): Promise<string> {
-  return launchDetached(options);
+export async function submit(options: JobOptions & ClusterOptions): Promise<string> {
+  return launchDetached({ ...options, plugin: pluginName(options.plugin) });
 }
 
-export function launch(options: LaunchOptions): Promise<Summary> {
+export async function launch(options: LaunchOptions): Promise<Summary> {
   const { coordinator } = options;
   if (coordinator === undefined) return launchLocally(options);
+  if (options.profile !== undefined) throw new MillraceError('refused', 'only a job on this machine can be profiled');
   return withPortableJob(options, (job) =>
     withCluster({ ...options, coordinator }, async (cluster) => {
       const jobId = await cluster.submit(job);
@@ -82,8 +85,24 @@ function launchLocally(options: LaunchOptions): Promise<Summary> {
       prepareJob(options, { workspace, portable: false, describe }),
       import('./local.js'),
     ]);
-    return runLocally(job, { workspace, pool, slots }, options);
+    const work = (): Promise<Summary> => runLocally(job, { workspace, pool, slots }, options);
+    return options.profile === undefined ? work() : withProfiles(options.profile, pool, options, work);
   });
+}
+
+async function withProfiles<T>(
+  typed: string,
+  pool: RunnerPool,
+  options: LaunchOptions,
+  work: () => Promise<T>,
+): Promise<T> {
+  const { describeProfiles, makeProfileFolder } = await import('./profile.js');
+  const cwd = await realpath(options.cwd ?? '.');
+  await makeProfileFolder(resolve(cwd, typed));
+  const written = pool.profileInto(resolve(cwd, typed));
+  const result = await work();
+  options.log?.('info', await describeProfiles(written, typed, cwd));
+  return result;
 }
 
 /** Lends `work` a workspace, and a pool in which `children` processes are already starting. */

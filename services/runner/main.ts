@@ -5,8 +5,9 @@ import { packageFile } from '../lib/job/package-files.js';
 import { executeAssignment } from './execute.js';
 import { loadPlugin } from './load-plugin.js';
 import { MAIN_FD, receive, type Reply, type Request, send } from './messages.js';
-import { killProcessGroup, linkToParent } from './parent-link.js';
+import { linkToParent } from './parent-link.js';
 import { guardProcess } from './process-guard.js';
+import { killOwnTree } from './process-tree.js';
 import { ProgressBoard } from '../task/progress-board.js';
 
 const board = new ProgressBoard();
@@ -16,7 +17,7 @@ let current: AbortController | undefined;
 // Without its watchdog a runner would show no progress, and could outlive its parent.
 new Worker(packageFile('dist', 'watchdog.js'), { workerData: board.memory, execArgv: [] })
   .on('error', (error) => console.error(`the runner's watchdog failed: ${error.message}`))
-  .on('exit', killProcessGroup)
+  .on('exit', killOwnTree)
   .unref();
 
 // Otherwise a plugin that logs without ever yielding would pile its output up in memory, and lose it by dying.
@@ -25,7 +26,7 @@ for (const stream of [process.stdout, process.stderr]) {
 }
 
 // The supervisor decides when its runners stop: it may be draining.
-for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGBREAK']) process.on(signal, () => {});
 
 guardProcess(board, {
   onExit: ({ failure }) => reply({ ok: false, failure }),
@@ -48,12 +49,18 @@ receive<Request>(pool, (request) => {
   const { signal } = current;
   // Lets the event loop run empty, which shows a promise that nothing will settle.
   pool.unref();
-  void (
-    request.kind === 'describe'
-      ? describe(request.pluginPath)
-      : executeAssignment(request.assignment, { board, signal })
-  ).then(reply);
+  void (request.kind === 'describe' ? describe(request.pluginPath) : execute(request, signal)).then(reply);
 });
+
+async function execute(
+  { assignment, profilePath }: Request & { kind: 'execute' },
+  signal: AbortSignal,
+): Promise<Reply> {
+  const work = (): Promise<Reply> => executeAssignment(assignment, { board, signal });
+  if (profilePath === undefined) return work();
+  const { withCpuProfile } = await import('./cpu-profile.js');
+  return withCpuProfile(profilePath, work).catch((error: unknown) => ({ ok: false, failure: toFailure(error) }));
+}
 
 async function describe(pluginPath: string): Promise<Reply> {
   board.begin('loading the plugin');

@@ -12,7 +12,9 @@ export const MAIN_FD = 3;
 export const WATCHDOG_FD = 4;
 
 export type Request =
-  { kind: 'describe'; pluginPath: string } | { kind: 'execute'; assignment: Assignment } | { kind: 'abort' };
+  | { kind: 'describe'; pluginPath: string }
+  | { kind: 'execute'; assignment: Assignment; profilePath?: string }
+  | { kind: 'abort' };
 
 export type Reply<Result = TaskResult | JobShape> = { ok: true; result: Result } | { ok: false; failure: Failure };
 

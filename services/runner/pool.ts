@@ -1,9 +1,12 @@
-import { failure, MillraceError } from '../lib/job/failure.js';
+import { join } from 'node:path';
+import { failure, MillraceError, toFailure } from '../lib/job/failure.js';
 import { DEFAULT_SETTINGS, type JobShape, type TaskOutcome, type TaskResult } from '../lib/job/spec.js';
 import { formatDuration } from '../lib/job/units.js';
 import type { Assignment } from '../task/assignment.js';
 import type { TaskProgress } from '../task/progress-board.js';
+import { changeOfCode, lossOfBundle } from './loaded-files.js';
 import { RunnerProcess } from './runner-process.js';
+import { SideFileCopies } from './side-files.js';
 
 const DEFAULT_LOAD_TIMEOUT_MS = 30_000;
 /** Jobs that share a worker take turns at its slots, so a few more processes are kept than can run at once. */
@@ -27,6 +30,10 @@ export interface RunningAttempt {
 interface Runner {
   process: RunnerProcess;
   busy: boolean;
+  files: SideFileCopies;
+  /** Settles when no file is being copied for it. */
+  copying?: Promise<unknown>;
+  hasRun?: boolean;
   /** Set by its first use. Modules are cached and may hold state, so a process never serves two plugins or jobs. */
   pluginPath?: string;
   jobId?: string;
@@ -38,7 +45,9 @@ interface Runner {
 export class RunnerPool {
   /** Those that can take work, or have some; the least recently used first. */
   private readonly runners = new Set<Runner>();
-  private readonly living = new Set<RunnerProcess>();
+  /** For each process, its end and the removal of its files. */
+  private readonly endings = new Set<Promise<void>>();
+  private profiling?: { folder: string; written: string[] };
   private mostBusy = 0;
   private closed = false;
 
@@ -51,6 +60,12 @@ export class RunnerPool {
       ({ jobId, process }) => jobId === undefined && process.usable && process.memoryBytes === memoryBytes,
     );
     for (let missing = count - ready.length; missing > 0; missing--) this.spawn(memoryBytes);
+  }
+
+  /** Has every later attempt write its CPU profile. The list grows by the path of each that succeeds. */
+  profileInto(folder: string): readonly string[] {
+    this.profiling = { folder, written: [] };
+    return this.profiling.written;
   }
 
   /** Loads a plugin in a child process, which can then serve that plugin's job. */
@@ -72,7 +87,7 @@ export class RunnerPool {
     const runner = this.acquire(assignment.pluginPath, assignment.jobId, assignment.plan.settings.memoryBytes);
     let last: TaskProgress | undefined;
     let killed = false;
-    const outcome = runner.process.request<TaskResult>({ kind: 'execute', assignment }, onOutput).then((reply) => {
+    const outcome = this.execute(runner, assignment, onOutput).then((reply) => {
       last = runner.process.progress;
       this.release(runner, reply.ok && !killed);
       return reply;
@@ -103,7 +118,32 @@ export class RunnerPool {
       if (runner.busy) runner.process.abort();
       else this.discard(runner);
     }
-    await Promise.all([...this.living].map(({ exited }) => exited));
+    await Promise.all(this.endings);
+  }
+
+  private async execute(
+    runner: Runner,
+    assignment: Assignment,
+    onOutput: (bytes: Buffer) => void,
+  ): Promise<TaskOutcome> {
+    const { pluginPath, jobId, attemptId, kind, index } = assignment;
+    const { profiling } = this;
+    const profilePath = profiling && join(profiling.folder, `${jobId}-${attemptId}-${kind}-${index}.cpuprofile`);
+    try {
+      const lent = runner.files.lend(assignment.files);
+      runner.copying = Promise.allSettled([lent]);
+      const request = { kind: 'execute', assignment: { ...assignment, files: await lent }, profilePath } as const;
+      const reply = await runner.process.request<TaskResult>(request, onOutput);
+      // Modules are loaded by the end of a process's first attempt, and it keeps them.
+      const spoiled = runner.files.misuse() ?? (runner.hasRun ? undefined : changeOfCode(pluginPath));
+      runner.hasRun = true;
+      if (spoiled) return { ok: false, failure: spoiled };
+      if (reply.ok && profilePath) profiling.written.push(profilePath);
+      if (reply.ok || reply.failure.code !== 'plugin-invalid') return reply;
+      return { ok: false, failure: lossOfBundle(pluginPath) ?? reply.failure };
+    } catch (error) {
+      return { ok: false, failure: toFailure(error) };
+    }
   }
 
   private acquire(pluginPath: string, jobId: string | undefined, memoryBytes: number): Runner {
@@ -136,9 +176,13 @@ export class RunnerPool {
 
   private spawn(memoryBytes: number): Runner {
     const process = new RunnerProcess(memoryBytes, this.options.cwd);
-    this.living.add(process);
-    void process.exited.then(() => this.living.delete(process));
-    const runner = { process, busy: false };
+    const runner: Runner = { process, busy: false, files: new SideFileCopies() };
+    const ending = process.exited.then(async () => {
+      await runner.copying;
+      await runner.files.remove();
+      this.endings.delete(ending);
+    });
+    this.endings.add(ending);
     this.runners.add(runner);
     return runner;
   }

@@ -1,5 +1,6 @@
 // The ways in which a plugin can go wrong outside any call, where only the process as a whole can see it.
 import { MillraceError } from '../lib/job/failure.js';
+import { isEchoOfEnding } from '../task/attempt-ending.js';
 import { pluginError } from '../task/plugin-errors.js';
 import type { ProgressBoard } from '../task/progress-board.js';
 
@@ -21,8 +22,7 @@ export function guardProcess(board: ProgressBoard, { onFault, onExit }: GuardLis
   const report = (error: MillraceError): void =>
     onFault(board.isLoading ? MillraceError.from({ ...error.failure, code: 'plugin-invalid' }) : error);
   const stray = (what: string) => (error: unknown) => {
-    // Ending an attempt aborts its signal, which rejects whatever the plugin had left waiting on that.
-    if ((error as Error | undefined)?.name === 'AbortError') return;
+    if (isEchoOfEnding(error)) return;
     report(pluginError(`the plugin ${what}, during ${board.read().activity}`, error));
   };
   const listeners = Object.entries({

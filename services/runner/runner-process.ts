@@ -1,11 +1,12 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { Duplex } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { errorCode, errorMessage, type Failure, failure } from '../lib/job/failure.js';
+import { errorMessage, type Failure, failure } from '../lib/job/failure.js';
 import { packageFile } from '../lib/job/package-files.js';
 import { HeapWatch, outOfMemory, residentLimitBytes } from './memory-limits.js';
 import { ALLOCATOR_ENVIRONMENT, heapFlags } from './memory-settings.js';
 import { MAIN_FD, receive, type Reply, type Report, type Request, send, WATCHDOG_FD } from './messages.js';
+import { killTree, TREE_OPTIONS } from './process-tree.js';
 import type { TaskProgress } from '../task/progress-board.js';
 
 /** Time for `teardown`, and for whatever listens to the attempt's signal. */
@@ -39,9 +40,9 @@ export class RunnerProcess {
       cwd,
       // A plugin has no use for the token, and one that printed its environment would put it in a log.
       env: { ...ALLOCATOR_ENVIRONMENT, ...process.env, MR_TOKEN: undefined },
-      stdio: ['ignore', 'pipe', 'pipe', 'pipe', 'pipe'],
-      // A process group of its own, so that whatever the plugin spawns can be ended with it.
-      detached: true,
+      // On Windows, a write to a plain pipe would wait behind the read that is always pending on it.
+      stdio: ['ignore', 'pipe', 'pipe', 'overlapped', 'overlapped'],
+      ...TREE_OPTIONS,
     });
     this.exited = new Promise<Failure | undefined>((resolve) => {
       this.child.on('exit', () => resolve(undefined));
@@ -82,7 +83,7 @@ export class RunnerProcess {
 
   kill(verdict = failure('cancelled', 'the attempt was stopped')): void {
     this.verdict ??= verdict;
-    if (!this.gone) this.killGroup();
+    if (!this.gone) killTree(this.child);
   }
 
   private listen(): void {
@@ -109,7 +110,7 @@ export class RunnerProcess {
   }
 
   private async onExit(cause: Failure | undefined): Promise<void> {
-    this.killGroup();
+    killTree(this.child);
     this.gone = true;
     await letPipesDrain();
     this.verdict ??= cause ?? this.causeOfDeath();
@@ -125,15 +126,6 @@ export class RunnerProcess {
     const lastSeen = this.progress === STARTING ? '' : ` (last seen in ${activity})`;
     const hint = signalCode === 'SIGKILL' ? 'If the machine ran out of memory, lower --slots or --memory.' : '';
     return failure('process-died', `the plugin's process ${how}${lastSeen}`, { hint });
-  }
-
-  private killGroup(): void {
-    try {
-      if (this.child.pid !== undefined) process.kill(-this.child.pid, 'SIGKILL');
-    } catch (error) {
-      // The group is empty or, on macOS, holds only zombies.
-      if (errorCode(error) !== 'ESRCH' && errorCode(error) !== 'EPERM') throw error;
-    }
   }
 
   private socket(fd: number): Duplex {

@@ -3,11 +3,14 @@
 // nothing where containers share a disk.
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { connect, createServer, type Server } from 'node:net';
 import { hostname } from 'node:os';
-import { join, resolve } from 'node:path';
-import { errorCode, errorMessage, MillraceError } from '../lib/job/failure.js';
+import { basename, join, resolve } from 'node:path';
+import { errorCode, errorMessage, MillraceError, toFailure } from '../lib/job/failure.js';
+import { IS_WINDOWS } from '../lib/storage/windows.js';
+import { isAbandoned, JOB_FOLDER_PREFIX } from './job-folder.js';
 
 const SOCKET_NAME = 'owner';
 /** A longer path is silently cut short by the system. */
@@ -18,7 +21,7 @@ export interface PrivateFolder {
   remove(): Promise<void>;
 }
 
-/** Makes a folder in `parent`, and removes those that dead processes left there. */
+/** Makes a folder in `parent`, and removes those that dead processes and abandoned jobs left there. */
 export async function claimPrivateFolder(parent: string): Promise<PrivateFolder> {
   // A socket on a network disk refuses every other machine, so each machine judges only its own folders.
   const prefix = `millrace-${createHash('sha256').update(hostname()).digest('hex').slice(0, 6)}-`;
@@ -27,6 +30,7 @@ export async function claimPrivateFolder(parent: string): Promise<PrivateFolder>
     await mkdir(parent, { recursive: true });
     path = await mkdtemp(resolve(parent, prefix));
   } catch (error) {
+    if (toFailure(error).code === 'disk-full') throw MillraceError.from({ ...toFailure(error), code: 'refused' });
     throw new MillraceError('refused', `cannot use ${parent} for scratch files: ${errorMessage(error)}`, {
       hint: 'Point --scratch at a folder that can be written to.',
     });
@@ -49,6 +53,10 @@ export function removeTree(path: string): Promise<void> {
 }
 
 async function listenIn(folder: string, owner: Server): Promise<void> {
+  if (IS_WINDOWS) {
+    await once(owner.listen(pipeOf(folder)), 'listening');
+    return writeFile(join(folder, SOCKET_NAME), '');
+  }
   if (Buffer.byteLength(join(folder, SOCKET_NAME)) > MAX_SOCKET_PATH_BYTES) return;
   // A socket refuses between bind and listen, so it gets its name only afterwards.
   await once(owner.listen(join(folder, 'new')), 'listening');
@@ -56,17 +64,28 @@ async function listenIn(folder: string, owner: Server): Promise<void> {
 }
 
 async function sweep(parent: string, prefix: string): Promise<void> {
-  const folders = (await readdir(parent)).filter((name) => name.startsWith(prefix)).map((name) => join(parent, name));
-  await Promise.allSettled(folders.map(async (folder) => (await isOwnerDead(folder)) && removeTree(folder)));
+  const names = await readdir(parent);
+  const removeIf = (start: string, isUseless: (folder: string) => Promise<boolean>): Promise<unknown> => {
+    const folders = names.filter((name) => name.startsWith(start)).map((name) => join(parent, name));
+    return Promise.allSettled(folders.map(async (folder) => (await isUseless(folder)) && removeTree(folder)));
+  };
+  await removeIf(prefix, isOwnerDead);
+  await removeIf(JOB_FOLDER_PREFIX, isAbandoned);
+}
+
+/** Windows has named pipes in place of such sockets. One goes with its owner, so a file says that there was one. */
+function pipeOf(folder: string): string {
+  return `\\\\.\\pipe\\${basename(folder)}`;
 }
 
 async function isOwnerDead(folder: string): Promise<boolean> {
-  const probe = connect(join(folder, SOCKET_NAME));
+  if (IS_WINDOWS && !existsSync(join(folder, SOCKET_NAME))) return false;
+  const probe = connect(IS_WINDOWS ? pipeOf(folder) : join(folder, SOCKET_NAME));
   try {
     await once(probe, 'connect');
     return false;
   } catch (error) {
-    return errorCode(error) === 'ECONNREFUSED';
+    return errorCode(error) === (IS_WINDOWS ? 'ENOENT' : 'ECONNREFUSED');
   } finally {
     probe.destroy();
   }

@@ -2,11 +2,14 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { withPath } from '../lib/job/disk-full.js';
 import { errorMessage, MillraceError } from '../lib/job/failure.js';
 import { silentLog } from '../lib/job/log.js';
 import type { Shipped } from '../lib/job/spec.js';
 import { GiB } from '../lib/job/units.js';
 import { RpcError, type BlobApi } from '../lib/rpc/api.js';
+import { stampOf } from '../lib/storage/files.js';
+import { IS_WINDOWS, whyWindowsForbids } from '../lib/storage/windows.js';
 import type { Waiter } from './assign.js';
 import { Link } from './link.js';
 import { removeTree } from './private-folder.js';
@@ -20,7 +23,8 @@ interface Entry {
   waiters: Set<Waiter>;
   download: AbortController;
   path: Promise<string>;
-  isComplete: boolean;
+  /** Of the file as it was written, once it is whole. */
+  written?: { path: string; stamp: string | undefined };
 }
 
 /** Local copies of plugin bundles and side files. Beyond its bounds, it drops those that were not used for longest. */
@@ -40,16 +44,32 @@ export class ShippedCache {
     const { signal } = waiter;
     signal.throwIfAborted();
     const key = `${file.digest}/${file.fileName}`;
-    const entry = this.entries.get(key) ?? this.fetch(key, file);
+    const entry = this.intactEntry(key) ?? this.fetch(key, file);
     this.entries.delete(key);
     this.entries.set(key, entry);
     entry.waiters.add(waiter);
     const over = once(signal, 'abort').then(() => {
       entry.waiters.delete(waiter);
+      if (entry.written && this.entries.get(key) !== entry) this.dropUnlessUsed(entry);
       this.trim();
       throw signal.reason;
     });
     return Promise.race([entry.path, over]);
+  }
+
+  /** A cleaner of temporary files may have removed the copy, or a plugin may have written to it. */
+  private intactEntry(key: string): Entry | undefined {
+    const entry = this.entries.get(key);
+    if (!entry?.written || entry.written.stamp === stampOf(entry.written.path)) return entry;
+    this.dropUnlessUsed(entry);
+    return undefined;
+  }
+
+  private dropUnlessUsed(entry: Entry): void {
+    if (entry.waiters.size > 0) return;
+    entry.download.abort();
+    // A download that fails removes its own folder. Whatever else stays goes when the worker exits.
+    entry.path.then(() => removeTree(entry.folder)).catch(() => {});
   }
 
   private fetch(key: string, file: Shipped): Entry {
@@ -57,19 +77,27 @@ export class ShippedCache {
     const folder = join(this.dir, String(this.foldersMade++));
     const path = this.link
       // Begun a moment later, when the entry exists.
-      .persist(() => mkdir(folder, { recursive: true }).then(() => this.download(file, entry)), download.signal)
+      .persist(
+        () => mkdir(folder, { recursive: true, mode: 0o700 }).then(() => this.download(file, entry)),
+        download.signal,
+      )
       .catch(async (error) => {
         if (this.entries.get(key) === entry) this.entries.delete(key);
         await removeTree(folder);
         if (!(error instanceof RpcError)) throw error;
         throw new MillraceError('storage-error', `cannot fetch ${file.fileName}: ${errorMessage(error)}`);
       });
-    const entry: Entry = { folder, bytes: 0, waiters: new Set(), download, path, isComplete: false };
+    const entry: Entry = { folder, bytes: 0, waiters: new Set(), download, path };
     return entry;
   }
 
   private async download({ digest, fileName }: Shipped, entry: Entry): Promise<string> {
-    const path = join(entry.folder, basename(fileName));
+    const name = basename(fileName);
+    // The plugin knows the file by the path that it is given, so one that Windows cannot name gets a name that it can.
+    const path = join(
+      entry.folder,
+      IS_WINDOWS && whyWindowsForbids(name) ? `_${name.replace(/[^\w.-]|\.$/g, '_')}` : name,
+    );
     const hash = createHash('sha256');
     const responses = this.blobs.getBlob({ digest }, entry.download.signal);
     async function* chunks(): AsyncIterable<Buffer> {
@@ -82,11 +110,13 @@ export class ShippedCache {
       }
     }
     // A side file may be a program, and its mode does not travel.
-    await writeFile(path, chunks(), { mode: 0o700 });
+    await writeFile(path, chunks(), { mode: 0o700 }).catch((error: unknown) => {
+      throw withPath(error, path);
+    });
     if (hash.digest('hex') !== digest) {
       throw new MillraceError('storage-error', `the coordinator's copy of ${fileName} is damaged`);
     }
-    entry.isComplete = true;
+    entry.written = { path, stamp: stampOf(path) };
     return path;
   }
 
@@ -94,12 +124,10 @@ export class ShippedCache {
     let bytes = [...this.entries.values()].reduce((sum, entry) => sum + entry.bytes, 0);
     for (const [key, entry] of this.entries) {
       const fits = bytes <= this.bounds.bytes && this.entries.size <= this.bounds.files;
-      if (entry.waiters.size > 0 || (entry.isComplete && fits)) continue;
+      if (entry.waiters.size > 0 || (entry.written && fits)) continue;
       this.entries.delete(key);
       bytes -= entry.bytes;
-      entry.download.abort();
-      // A download that fails removes its own folder. Whatever else stays goes when the worker exits.
-      entry.path.then(() => removeTree(entry.folder)).catch(() => {});
+      this.dropUnlessUsed(entry);
     }
   }
 }

@@ -1,13 +1,16 @@
-import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { realpath, writeFile } from 'node:fs/promises';
-import { join, relative, resolve, sep } from 'node:path';
+import { dirname, join, relative, resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { build, type BuildFailure, type Message, type Metafile } from 'esbuild';
+import { build, type BuildFailure, type Message } from 'esbuild';
+import { withPath } from '../../lib/job/disk-full.js';
 import { MillraceError } from '../../lib/job/failure.js';
 import { packageFile } from '../../lib/job/package-files.js';
+import { pinLoadedFiles } from '../../runner/loaded-files.js';
 import { digestFile } from '../digest.js';
+import { digestCode } from './code-digest.js';
 import { keepOwnLocation } from './own-location.js';
-import { digestPackage, leaveExternalsOut, leavePackagesInPlace, refuseAddOns, SHIM_NAMESPACE } from './packages.js';
+import { leaveExternalsOut, leavePackagesInPlace, refuseAddOns } from './packages.js';
 
 export interface BundleOptions {
   cwd: string;
@@ -16,16 +19,25 @@ export interface BundleOptions {
   external: readonly string[];
 }
 
+export interface Digests {
+  /** Of a portable plugin, the file's SHA-256, and otherwise `codeDigest`. */
+  digest: string;
+  /** Changes when any code that the plugin can load does, the engine apart. It is the same from any folder. */
+  codeDigest: string;
+  /** Packages that are left to the workers and not installed here, so that no digest covers them. */
+  unseen: string[];
+}
+
 /** Stands in for the working folder in a portable bundle's source map, which is then the same from any folder. */
 const PORTABLE_SOURCE_ROOT = 'millrace-plugin:';
 const MAX_ERRORS_SHOWN = 5;
 
-/** Writes the plugin at `source`, with its imports, to the one ES module `target`, and returns its digest. */
-export async function bundle(source: string, target: string, options: BundleOptions): Promise<string> {
+/** Writes the plugin at `source`, with its imports, to the one ES module `target`. */
+export async function bundle(source: string, target: string, options: BundleOptions): Promise<Digests> {
   const { portable, external } = options;
   // esbuild follows links, so paths are only relative to each other once these are real too.
   const [cwd, entry] = await Promise.all([realpath(options.cwd), realpath(source)]);
-  const packagesInPlace = new Set<string>();
+  const [inPlace, externals] = [new Set<string>(), new Set<string>()];
   const requireFrom = portable ? `process.cwd() + '/'` : JSON.stringify(entry);
   const { outputFiles, metafile } = await build({
     entryPoints: [entry],
@@ -50,26 +62,25 @@ export async function bundle(source: string, target: string, options: BundleOpti
 const require = millraceCreateRequire(${requireFrom});`,
     },
     plugins: [
-      leaveExternalsOut(portable ? external : []),
-      portable ? refuseAddOns() : leavePackagesInPlace(packagesInPlace),
+      leaveExternalsOut(portable ? external : [], externals),
+      portable ? refuseAddOns() : leavePackagesInPlace(inPlace),
       keepOwnLocation(),
     ],
   }).catch((error: unknown) => {
     throw (error as Partial<BuildFailure>).errors ? refusal(relative(cwd, entry), error as BuildFailure) : error;
   });
-  await writeFile(target, outputFiles[0].contents);
-  return portable ? digestFile(target) : digestSources(metafile, cwd, packagesInPlace);
-}
-
-/** A bundle for this machine names absolute paths. Its sources do not, so two checkouts agree on their digest. */
-async function digestSources(metafile: Metafile, cwd: string, packages: Set<string>): Promise<string> {
-  const files = Object.keys(metafile.inputs).filter((name) => !name.startsWith(`${SHIM_NAMESPACE}:`));
-  const digests: string[] = [];
-  for (const name of files) digests.push(await digestFile(resolve(cwd, name)));
-  const packageDigests = [...packages].map(digestPackage);
-  return createHash('sha256')
-    .update([...digests, ...packageDigests.sort()].join())
-    .digest('hex');
+  const sources = Object.keys(metafile.inputs)
+    .map((name) => resolve(cwd, name))
+    // The bundler also lists modules of its own making, such as the stand-ins for packages.
+    .filter((path) => existsSync(path));
+  const code = digestCode({ sources, inPlace, externals, folders: [cwd, dirname(entry)] });
+  // So that a portable bundle's digest, too, changes with what it leaves out.
+  const footer = portable && code.outside ? `// Beside this bundle: ${code.outside}\n` : '';
+  await writeFile(target, [outputFiles[0].contents, footer]).catch((error: unknown) => {
+    throw withPath(error, target);
+  });
+  if (!portable) pinLoadedFiles(target, code.stamps);
+  return { digest: portable ? await digestFile(target) : code.digest, codeDigest: code.digest, unseen: code.unseen };
 }
 
 function refusal(plugin: string, { errors }: BuildFailure): MillraceError {

@@ -1,17 +1,15 @@
 // What becomes of a plugin's npm packages. On this machine Node loads them from where they are installed, so all of
 // them work. For a cluster they are bundled, which only a package that is plain JavaScript survives.
-import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { dirname, join, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { OnResolveResult, Plugin } from 'esbuild';
 
-export const SHIM_NAMESPACE = 'millrace-shim';
+const SHIM_NAMESPACE = 'millrace-shim';
 
 const BARE_NAME = /^[^./]/;
-const INSTALLED_PACKAGE = /^.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/;
-const CODE_FILE = /\.([cm]?js|json|node|wasm)$/;
+export const INSTALLED_PACKAGE = /^.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/;
 
 /**
  * Loads a module with `require` when the bundle runs. The bundler sees CommonJS, so named imports work just as they
@@ -21,8 +19,8 @@ function requireAtRunTime(path: string): OnResolveResult {
   return { path, namespace: SHIM_NAMESPACE };
 }
 
-/** Leaves these packages, and paths inside them, to be found from the worker's working folder. */
-export function leaveExternalsOut(names: readonly string[]): Plugin {
+/** Leaves these packages, and paths inside them, to be found from the worker's working folder, and lists them in `used`. */
+export function leaveExternalsOut(names: readonly string[], used: Set<string>): Plugin {
   return {
     name: 'externals',
     setup(build) {
@@ -31,15 +29,18 @@ export function leaveExternalsOut(names: readonly string[]): Plugin {
         contents: `module.exports = require(${JSON.stringify(path)});`,
       }));
       if (names.length === 0) return;
-      build.onResolve({ filter: BARE_NAME }, ({ path }) =>
-        names.some((name) => path === name || path.startsWith(`${name}/`)) ? requireAtRunTime(path) : undefined,
-      );
+      build.onResolve({ filter: BARE_NAME }, ({ path }) => {
+        const name = names.find((each) => path === each || path.startsWith(`${each}/`));
+        if (name === undefined) return undefined;
+        used.add(name);
+        return requireAtRunTime(path);
+      });
     },
   };
 }
 
-/** Points imports of installed packages and add-ons at their files, and adds each package's folder to `folders`. */
-export function leavePackagesInPlace(folders: Set<string>): Plugin {
+/** Points imports of installed packages and add-ons at their files, and lists those in `files`. */
+export function leavePackagesInPlace(files: Set<string>): Plugin {
   const nested = Symbol('nested');
   return {
     name: 'packages-in-place',
@@ -48,11 +49,10 @@ export function leavePackagesInPlace(folders: Set<string>): Plugin {
         const isImport = kind !== 'entry-point' && kind !== 'require-resolve';
         if (pluginData === nested || !isImport || path === 'millrace' || isBuiltin(path)) return undefined;
         const found = await build.resolve(path, { kind, importer, resolveDir, pluginData: nested });
-        if (found.path.endsWith('.node')) return requireAtRunTime(found.path);
-        const folder = INSTALLED_PACKAGE.exec(found.path)?.[0];
         // Linked packages and path aliases are the user's own sources, and may well be TypeScript.
-        if (folder === undefined || !/\.[cm]?js$/.test(found.path)) return undefined;
-        folders.add(folder);
+        const isInstalled = INSTALLED_PACKAGE.test(found.path) && /\.[cm]?js$/.test(found.path);
+        if (!isInstalled && !found.path.endsWith('.node')) return undefined;
+        files.add(found.path);
         return kind !== 'require-call' && isEsModule(found.path)
           ? { path: pathToFileURL(found.path).href, external: true }
           : requireAtRunTime(found.path);
@@ -78,21 +78,6 @@ export function refuseAddOns(): Plugin {
       });
     },
   };
-}
-
-/** Of the package's own code. Its dependencies count only through its package.json. */
-export function digestPackage(folder: string): string {
-  const hash = createHash('sha256');
-  const visit = (parent: string): void => {
-    const entries = readdirSync(parent, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
-    for (const entry of entries) {
-      const path = join(parent, entry.name);
-      if (entry.isDirectory() && entry.name !== 'node_modules') visit(path);
-      else if (entry.isFile() && CODE_FILE.test(entry.name)) hash.update(readFileSync(path));
-    }
-  };
-  visit(folder);
-  return hash.digest('hex');
 }
 
 function isEsModule(file: string): boolean {

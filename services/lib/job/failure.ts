@@ -1,3 +1,5 @@
+import { describeFullDisk } from './disk-full.js';
+
 /** Why an attempt or a job ended badly. The code says who is to blame, and so which limit it counts against. */
 export type FailureCode =
   // Charged to the task, up to --max-attempts.
@@ -75,9 +77,8 @@ export function toFailure(error: unknown): Failure {
   if (error instanceof MillraceError) return error.failure;
   const code = errorCode(error);
   if (code === 'ENOSPC' || code === 'EDQUOT') {
-    return failure('disk-full', `the disk is full (${errorMessage(error)})`, {
-      hint: 'Free some space, or point --scratch or --output at a larger disk.',
-    });
+    const { message, hint } = describeFullDisk(error);
+    return failure('disk-full', message, { hint });
   }
   if (code !== undefined && /^E[A-Z]+$/.test(code)) return failure('storage-error', errorMessage(error));
   return failure('internal-error', errorMessage(error), { detail: (error as Error | undefined)?.stack ?? '' });

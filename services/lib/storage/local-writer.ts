@@ -1,5 +1,6 @@
 import { closeSync, constants, openSync, unlinkSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { withPath } from '../job/disk-full.js';
 import { MISSING, syncDescriptor, syncFolder, tolerating, writeFully } from './files.js';
 import type { WritableFile } from './storage.js';
 
@@ -21,14 +22,20 @@ export class LocalWriter implements WritableFile {
   write(bytes: Uint8Array): void {
     const descriptor = this.take();
     this.hold(descriptor);
-    writeFully(descriptor, bytes);
+    writeFully(descriptor, bytes, this.path);
   }
 
   commit(): Promise<void> {
     const lane = commits++ % SYNC_LANES;
     const synced = lanes[lane].then(async () => {
       const descriptor = this.take();
-      await syncDescriptor(descriptor).finally(() => closeSync(descriptor));
+      try {
+        await syncDescriptor(descriptor);
+      } catch (error) {
+        throw withPath(error, this.path);
+      } finally {
+        closeSync(descriptor);
+      }
       await syncFolder(dirname(this.path));
     });
     lanes[lane] = Promise.allSettled([synced]).then(() => undefined);

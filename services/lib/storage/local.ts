@@ -3,12 +3,14 @@ import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { copyFile, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { withPath } from '../job/disk-full.js';
 import { errorCode } from '../job/failure.js';
 import { makeFolders, MISSING, syncDescriptor, syncFolder, tolerating } from './files.js';
 import { openLocal, versionOf } from './local-reader.js';
 import { LocalWriter } from './local-writer.js';
 import { mapInParallel } from './parallel.js';
 import { DRAFT_PREFIX, type Entry, type Storage } from './storage.js';
+import { renameOver, whenNotInUse } from './windows.js';
 
 const PARALLEL_CALLS = 4;
 const NO_HARD_LINKS = ['EPERM', 'ENOTSUP', 'ENOSYS'];
@@ -41,7 +43,7 @@ export const localStorage: Storage = {
     await placeDraft(
       location,
       (draft) => fs.writeFileSync(draft, contents),
-      (draft) => fs.renameSync(draft, location),
+      (draft) => renameOver(draft, location),
     );
   },
 
@@ -74,7 +76,9 @@ export const localStorage: Storage = {
   makeFolder: async (location) => syncFolders(makeFolders(location)),
 
   async remove(locations) {
-    await mapInParallel(locations, PARALLEL_CALLS, (location) => unlessMissing(fs.promises.unlink(location)));
+    await mapInParallel(locations, PARALLEL_CALLS, (location) =>
+      unlessMissing(whenNotInUse(location, () => fs.promises.unlink(location))),
+    );
     await syncFolders(locations.map((location) => dirname(location)));
   },
 
@@ -126,14 +130,16 @@ async function syncFolders(folders: readonly string[]): Promise<void> {
 async function placeDraft(
   location: string,
   fill: (draft: string) => void | Promise<void>,
-  place: (draft: string) => void,
+  place: (draft: string) => void | Promise<void>,
 ): Promise<void> {
   const draft = join(dirname(location), DRAFT_PREFIX + randomUUID());
   try {
     await fill(draft);
     const descriptor = fs.openSync(draft, 'r+');
     await syncDescriptor(descriptor).finally(() => fs.closeSync(descriptor));
-    place(draft);
+    await place(draft);
+  } catch (error) {
+    throw withPath(error, location);
   } finally {
     tolerating(MISSING, () => fs.unlinkSync(draft));
   }
@@ -142,7 +148,7 @@ async function placeDraft(
 
 async function moveFile(from: string, to: string): Promise<void> {
   try {
-    await fs.promises.rename(from, to);
+    await whenNotInUse(to, () => fs.promises.rename(from, to));
   } catch (error) {
     const wasMoved = errorCode(error) === 'ENOENT' && statOf(to) !== undefined;
     if (wasMoved) return;
@@ -152,7 +158,7 @@ async function moveFile(from: string, to: string): Promise<void> {
     await placeDraft(
       to,
       (draft) => copyFile(from, draft),
-      (draft) => fs.renameSync(draft, to),
+      (draft) => renameOver(draft, to),
     );
     fs.unlinkSync(from);
   }
