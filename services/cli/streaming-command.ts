@@ -2,8 +2,10 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { withWorkspace } from '../client/workspace.js';
 import { packageFile } from '../lib/job/package-files.js';
+import { IS_WINDOWS } from '../lib/storage/windows.js';
 import { parseArguments } from '../streaming/arguments.js';
 import { translate } from '../streaming/translate.js';
+import { checkRunsOnWindows } from '../streaming/workspace.js';
 import { executeJob } from './execute.js';
 import { INPUT_FLAGS, JOB_FLAGS } from './flags.js';
 import { refuseFlags } from './parse.js';
@@ -46,6 +48,7 @@ export async function streamingCommand(rawArgs: string[]): Promise<number> {
   const { config, files, ignored, ...job } = translate(options);
   const flags = parseRunFlags([...rest, ...(options.background ? ['--detach'] : [])]);
   refuseFlags(flags, NOT_FOR_STREAMING, 'does not apply to mr streaming');
+  if (IS_WINDOWS && flags.coordinator === undefined) checkRunsOnWindows(config, 'refused');
   if (ignored.length > 0) terminal.log('info', `ignored, as they change no result: ${ignored.join(', ')}`);
   const {
     stallTimeout: stallMs = job.stallMs,

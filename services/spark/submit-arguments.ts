@@ -31,10 +31,8 @@ export function submitArguments(spec: JobSpec, { master, conf, scratch }: SparkS
     ...(scratch === undefined ? [] : [['spark.local.dir', scratch] as const]),
     ...given,
   ]);
-  // A local master ignores spark.task.maxFailures, and retries only as often as its URL says.
-  const retrying = master?.replace(/^local(?:\[([\d*]+)\])?$/, (_, cores = 1) => `local[${cores},${maxAttempts}]`);
   return [
-    ...(retrying === undefined ? [] : ['--master', retrying]),
+    ...(master === undefined ? [] : ['--master', master]),
     ...[...settings].flatMap(([name, value]) => ['--conf', `${name}=${value}`]),
   ];
 }

@@ -10,6 +10,8 @@ export interface StreamingConfig {
   combiner?: string[];
   reducer?: string[];
   reducers: number;
+  /** Where relative inputs start. */
+  inputBase: string;
   /** Absent: the mapper reads bare lines. */
   mapInput?: KeySplit & { joiner: string };
   mapOutput: KeySplit;

@@ -7,6 +7,18 @@ export function splitPaths(list: string): string[] {
   return list.match(/(?:\{[^}]*\}|[^,])+/g) ?? [];
 }
 
+/** On Hadoop, a path with no scheme lies on the file system that `fs.defaultFS` names. */
+export function qualify(option: string, path: string, defaultFs = 'file:///'): string {
+  if (/^\w+:\//.test(path) || /^(file:\/*|local)$/.test(defaultFs)) return path;
+  const bucket = /^s3[an]?:\/\/[^/]+/.exec(defaultFs)?.[0];
+  if (bucket !== undefined && path.startsWith('/')) return bucket + path;
+  const where = bucket === undefined ? 'which cannot be reached' : "below the Hadoop user's home folder";
+  throw refusal(
+    `${option} ${path} is not supported: with -D fs.defaultFS it lies on ${defaultFs}, ${where}`,
+    'Give a whole s3:// or file:// URL, or leave fs.defaultFS out to use local paths.',
+  );
+}
+
 /** A Hadoop path as Millrace spells it. */
 export function toLocation(option: string, path: string): string {
   const location = path.replace(/^s3[an]:/, 's3:').replace(/^file:(\/\/)?(?=\/)/, '');

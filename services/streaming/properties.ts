@@ -7,7 +7,10 @@ const HADOOP_PROPERTY = /^(mapred|mapreduce|stream|textinputformat|yarn|dfs|fs|i
 
 /** Properties that say how Hadoop uses its cluster, and not what the job computes. */
 const TUNING = [
-  /^(yarn|dfs|fs|io|ipc|hadoop|tez)\./,
+  /^(yarn|dfs|io|ipc|hadoop|tez)\./,
+  /^fs\.(trash\.|automatic\.close|local\.block\.size|\w+\.impl\.disable\.cache)/,
+  /^fs\.s3[an]?\.(attempts|block|buffer|committer|executor|fast|max|multipart|paging|prefetch|readahead|retry|socket|threads)\b/,
+  /^fs\.s3a\.(impl|connection\.(?!ssl).*|experimental\.input\.fadvise|multiobjectdelete\.enable|list\.version)$/,
   /^mapreduce\.(am|client|cluster|framework|jobhistory|jobtracker|shuffle|tasktracker)\./,
   /^mapreduce\.job\.(acl|cache\.limit|counters|end-notification|hdfs-servers|jvm|max|node-label|running|speculative)/,
   /^mapreduce\.job\.(maps|priority|queuename|tags|ubertask\..*|user\..*|reduce\.slowstart\..*|reducer\..*|split\..*)$/,
@@ -21,8 +24,17 @@ const TUNING = [
   /^stream\.(tmpdir|jobconf\.truncate\.limit|joindelay\.milli)$/,
 ];
 
-/** Hadoop's defaults, which are what happens here. Any other value is refused. */
+/** These look like tuning, but say who may read the data, or where credentials come from. */
+const PROTECTIVE = /^(hadoop\.security\.credential\.|mapreduce\.shuffle\.ssl\.enabled$)/;
+
+const S3_HINT =
+  'S3 is set up on each machine, by AWS_ENDPOINT_URL, AWS_REGION and the usual AWS credentials. ' +
+  "Files are encrypted as the bucket's default encryption says.";
+
+/** What happens here in any case. Any other value is refused. */
 const FIXED = new Map([
+  ['mapreduce.input.fileinputformat.input.dir.recursive', 'true'],
+  ['mapreduce.shuffle.ssl.enabled', 'false'],
   ['stream.map.input', 'text'],
   ['stream.map.output', 'text'],
   ['stream.reduce.input', 'text'],
@@ -78,11 +90,13 @@ export class Properties {
   /** The tuning properties among those that were not read. Any other of Hadoop's is refused. */
   ignored(): string[] {
     const unread = [...this.values]
-      .filter(([name, value]) => HADOOP_PROPERTY.test(name) && !this.read.has(name) && FIXED.get(name) !== value)
+      .filter(([name]) => HADOOP_PROPERTY.test(name) && !this.read.has(name))
+      .filter(([name, value]) => FIXED.get(name)?.toLowerCase() !== value.trim().toLowerCase())
       .map(([name]) => name);
-    const unsupported = unread.filter((name) => !TUNING.some((pattern) => pattern.test(name)));
+    const unsupported = unread.filter((name) => PROTECTIVE.test(name) || !TUNING.some((pattern) => pattern.test(name)));
     if (unsupported.length > 0) {
-      throw refusal(`-D ${unsupported.join(', ')} is not supported, and ignoring it could change the result`);
+      const hint = unsupported.some((name) => name.startsWith('fs.s3')) ? S3_HINT : '';
+      throw refusal(`-D ${unsupported.join(', ')} is not supported, and ignoring it could change the result`, hint);
     }
     return unread;
   }

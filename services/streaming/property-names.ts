@@ -1,5 +1,7 @@
 /** Hadoop 1's names, which Hadoop still takes and still exports, each with the name that replaced it. */
 const RENAMED = new Map([
+  ['fs.default.name', 'fs.defaultFS'],
+  ['mapred.input.dir.recursive', 'mapreduce.input.fileinputformat.input.dir.recursive'],
   ['map.input.file', 'mapreduce.map.input.file'],
   ['map.output.key.field.separator', 'mapreduce.map.output.key.field.separator'],
   ['key.value.separator.in.input.line', 'mapreduce.input.keyvaluelinerecordreader.key.value.separator'],

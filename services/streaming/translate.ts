@@ -6,7 +6,7 @@ import { MiB } from '../lib/job/units.js';
 import { refusal, splitAssignment, splitCommand, type Arguments, type OptionName } from './arguments.js';
 import { toByteString, type KeyFields, type StreamingConfig } from './config.js';
 import { parseKeyRanges } from './key-fields.js';
-import { filesToShip, splitPaths, toLocation } from './paths.js';
+import { filesToShip, qualify, splitPaths, toLocation } from './paths.js';
 import { Properties } from './properties.js';
 import { toEnvironment } from './property-names.js';
 
@@ -47,15 +47,17 @@ export function translate(options: Options): StreamingJob {
   const timeoutMs = (properties.integer('mapreduce.task.timeout', 0) ?? HADOOP_TASK_TIMEOUT_MS) || Infinity;
   // Jobs raise this to give each mapper a whole file. A low one has no effect on Hadoop either.
   const minSplitBytes = properties.integer('mapreduce.input.fileinputformat.split.minsize', 0) ?? 0;
+  const defaultFs = properties.text('fs.defaultFS');
   return {
     name: properties.text('mapreduce.job.name') ?? 'streaming',
-    inputs: options.input.flatMap(splitPaths).map((path) => toLocation('-input', path)),
-    output: toLocation('-output', options.output[0]),
+    inputs: options.input.flatMap(splitPaths).map((path) => toLocation('-input', qualify('-input', path, defaultFs))),
+    output: toLocation('-output', qualify('-output', options.output[0], defaultFs)),
     files,
     config: {
       ...commands(options, properties, files),
       ...lineFormats(options, properties),
       ...keyFields(options, properties, ignored),
+      inputBase: process.cwd(),
       gzip: isGzipped(properties),
       backups: !['map', 'reduce'].map((stage) => properties.flag(`mapreduce.${stage}.speculative`)).includes(false),
       failOnExitCode: properties.flag('stream.non.zero.exit.is.failure') ?? true,

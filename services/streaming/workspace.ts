@@ -2,7 +2,10 @@
 import { chmodSync, copyFileSync, mkdirSync, statSync, symlinkSync } from 'node:fs';
 import { dirname, join, normalize } from 'node:path';
 import type { Context } from '../lib/job/context.js';
+import { type FailureCode, MillraceError } from '../lib/job/failure.js';
 import { MiB } from '../lib/job/units.js';
+import { resolveLocation } from '../lib/storage/locations.js';
+import { IS_WINDOWS } from '../lib/storage/windows.js';
 import { Command, type CommandOptions } from './command.js';
 import type { StreamingConfig } from './config.js';
 import type { LineSink } from './lines.js';
@@ -24,11 +27,12 @@ export class Workspace {
     private readonly context: TaskContext,
   ) {
     const { files, task, signal } = context;
+    if (IS_WINDOWS) checkRunsOnWindows(config, 'plugin-invalid');
     this.cwd = Object.keys(files).length === 0 ? process.cwd() : layOut(files, join(task.scratch, 'work'), config);
     this.env = {
       ...process.env,
       TMPDIR: task.scratch,
-      ...Object.fromEntries([...toEnvironment(taskProperties(context)), ...config.environment]),
+      ...Object.fromEntries([...toEnvironment(taskProperties(context, config)), ...config.environment]),
     };
     signal.addEventListener('abort', () => this.running.forEach((command) => command.kill()));
   }
@@ -52,6 +56,14 @@ export class Workspace {
   }
 }
 
+/** A job with no commands only moves lines, and runs anywhere. */
+export function checkRunsOnWindows({ mapper, combiner, reducer }: StreamingConfig, code: FailureCode): void {
+  if (!(mapper ?? combiner ?? reducer)) return;
+  throw new MillraceError(code, 'Streaming commands cannot run on Windows: they are started through /bin/sh', {
+    hint: 'Run the job under WSL, or on a cluster whose workers have that shell.',
+  });
+}
+
 function layOut(files: Readonly<Record<string, string>>, folder: string, config: StreamingConfig): string {
   const programs = [config.mapper, config.combiner, config.reducer].map((argv) => argv && normalize(argv[0]));
   for (const [name, source] of Object.entries(files)) {
@@ -67,7 +79,7 @@ function layOut(files: Readonly<Record<string, string>>, folder: string, config:
   return folder;
 }
 
-function taskProperties({ task, stage, file }: TaskContext): [string, string][] {
+function taskProperties({ task, stage, file }: TaskContext, { inputBase }: StreamingConfig): [string, string][] {
   const isMap = stage === 'map';
   const taskName = `${task.job}_${isMap ? 'm' : 'r'}_${String(task.index).padStart(6, '0')}`;
   return Object.entries({
@@ -78,6 +90,6 @@ function taskProperties({ task, stage, file }: TaskContext): [string, string][] 
     'mapreduce.task.partition': String(task.index),
     'mapreduce.task.ismap': String(isMap),
     'mapreduce.task.is.map': String(isMap),
-    ...(isMap && { 'mapreduce.map.input.file': file }),
+    ...(isMap && { 'mapreduce.map.input.file': file === '-' ? file : resolveLocation(file, inputBase) }),
   });
 }

@@ -111,17 +111,18 @@ test('a map-only job keeps its order, and its commands know their task', async (
   ];
   const files = {
     'in/a': 'z\ny\n',
-    'in/b': '',
+    'in/deep/b': '',
     'env.cjs': script(`console.log(...lines, ...${JSON.stringify(names)}.map((name) => process.env[name]));
       console.error(process.env.mapreduce_job_id, process.env.mapreduce_task_attempt_id)`),
   };
   const { output, stderr } = await streaming(
     files,
-    '-D my.x=1 -cmdenv Y=2=3 -file env.cjs -mapper env.cjs -reducer NONE',
+    '-D mapreduce.input.fileinputformat.input.dir.recursive=true -D my.x=1 -cmdenv Y=2=3 -file env.cjs -mapper env.cjs -reducer NONE',
   );
+  const [a, b] = ['a', 'deep/b'].map((name) => join(output, '../in', name));
   expect(resultFiles(output)).toEqual({
-    'part-00000': 'z y in/a in/a 0 true 1 2=3\t\n',
-    'part-00001': 'in/b in/b 1 true 1 2=3\t\n',
+    'part-00000': `z y ${a} ${a} 0 true 1 2=3\t\n`,
+    'part-00001': `${b} ${b} 1 true 1 2=3\t\n`,
   });
   expect(stderr).toMatch(/job_(\S+) attempt_\1_m_000001_\d+/);
 });

@@ -26,12 +26,12 @@ test.each(CASES)("in %s, %s gives the native engine's bytes and counters", async
   expect(readdirSync(job.tmp)).toEqual([]);
 });
 
-test("a plugin's error is reported with its place and its stack, and nothing is published", async () => {
+test('with no master, a task is retried, its error has its place and its stack, and nothing is published', async () => {
   const cwd = folder({
     'in.jsonl': '{"a":{}}\n{}\n',
     'job.ts': `export default {\n  input: 'jsonl',\n  map: (row: any) => row.a.b,\n};`,
   });
-  const { code, stderr } = await startOnSpark(cwd, 'local[2]', ['job.ts', 'in.jsonl', '--max-attempts', '2']).exited;
+  const { code, stderr } = await startOnSpark(cwd, undefined, ['job.ts', 'in.jsonl', '--max-attempts', '2']).exited;
   expect(stderr).toMatch(/map failed on in.jsonl, line 2 \(2 attempts\)\n +TypeError: Cannot read.*\n +at .*job.ts:3:/);
   expect(stderr).not.toContain('org.apache.spark');
   expect(code).toBe(1);

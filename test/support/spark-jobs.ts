@@ -46,7 +46,12 @@ export function startOnSpark(cwd, master, args) {
   // These jobs are over before the JVM's optimising compiler would pay.
   const env = { ...sparkEnvironment(folder()), JAVA_TOOL_OPTIONS: '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC' };
   const settings = ['spark.ui.enabled=false', 'spark.locality.wait=0', 'spark.shuffle.io.maxRetries=0'];
-  const spark = ['--engine', 'spark', '--master', master, ...settings.flatMap((setting) => ['--conf', setting])];
+  const spark = [
+    '--engine',
+    'spark',
+    ...(master ? ['--master', master] : []),
+    ...settings.flatMap((setting) => ['--conf', setting]),
+  ];
   return start(['run', ...args, '-o', 'spark', ...spark], { cwd, env });
 }
 

@@ -35,6 +35,14 @@ test('inputs may be repeated, listed, or spelled as Hadoop URLs', () => {
   expect(inputs).toEqual(['in', 'a', 'b{1,2}', 'c', '/d', 's3://bucket/e']);
 });
 
+test.each([
+  ['file:///', ['/in', 's3://other/in'], '/out'],
+  ['s3a://bucket/', ['s3://bucket/in', 's3://other/in'], 's3://bucket/out'],
+])('fs.defaultFS=%s says where paths with no scheme lie', (defaultFs, inputs, output) => {
+  const args = ['-D', `fs.defaultFS=${defaultFs}`, '-input', '/in,s3a://other/in', '-output', '/out'];
+  expect(translate(parseArguments(args).options)).toMatchObject({ inputs, output, ignored: [] });
+});
+
 test("Millrace's own flags are left for mr run's parser", () => {
   const { rest } = parseArguments(['--slots', '2', '-mapper', 'cat', '--json', '--memory=64MiB', '-verbose']);
   expect(rest).toEqual(['--slots', '2', '--json', '--memory=64MiB']);
@@ -55,7 +63,7 @@ test('shipped files keep their names, may be renamed, and stand in for a local p
 });
 
 test('tuning is listed as ignored, and properties of the job reach the environment', () => {
-  const tuning = ['mapreduce.map.memory.mb', 'mapreduce.job.queuename', 'mapred.map.tasks', 'dfs.replication'];
+  const tuning = ['mapreduce.map.memory.mb', 'mapreduce.job.queuename', 'mapred.map.tasks', 'fs.s3a.threads.max'];
   const settings = [...tuning, 'my.own-setting'].flatMap((name) => ['-D', `${name}=a=b`]);
   const { ignored, config } = job(...settings, '-D', 'stream.map.input=text', '-verbose');
   expect(ignored).toEqual(['-verbose', ...tuning]);
@@ -80,6 +88,15 @@ test.each([
   ['-mapper com.example.MyMapper', 'com.example.MyMapper is not supported'],
   ['-reducer aggregate', '-reducer aggregate is not supported'],
   ['-input hdfs://namenode/logs', 'hdfs:// cannot be reached'],
+  ['-D fs.s3a.endpoint=http://127.0.0.1:9000', 'fs.s3a.endpoint is not supported'],
+  ['-D fs.s3a.encryption.algorithm=SSE-KMS', 'fs.s3a.encryption.algorithm is not supported'],
+  ['-D fs.s3a.server-side-encryption.key=k', 'server-side-encryption.key is not supported'],
+  ['-D fs.s3a.bucket.logs.access.key=k', 'access.key is not supported'],
+  ['-D fs.s3a.connection.ssl.enabled=true', 'ssl.enabled is not supported'],
+  ['-D fs.permissions.umask-mode=077', 'umask-mode is not supported'],
+  ['-D hadoop.security.credential.provider.path=x', 'provider.path is not supported'],
+  ['-D fs.default.name=hdfs://namenode', 'with -D fs.defaultFS it lies on hdfs://namenode, which cannot be reached'],
+  ['-D fs.defaultFS=s3a://bucket', "below the Hadoop user's home"],
   ['-D textinputformat.record.delimiter=;', 'textinputformat.record.delimiter is not supported'],
   ['-D mapreduce.job.output.group.comparator.class=X', 'group.comparator.class is not supported'],
   ['-D mapreduce.map.failures.maxpercent=5', 'maxpercent is not supported'],
