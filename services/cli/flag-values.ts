@@ -11,7 +11,9 @@ const SIZE_UNITS = new Map([
   ...Object.entries({ '': 1, b: 1, k: KiB, kib: KiB, m: MiB, mib: MiB, g: GiB, gib: GiB }),
   ...Object.entries({ kb: 1e3, mb: 1e6, gb: 1e9 }),
 ]);
-const TIME_UNITS = new Map(Object.entries({ '': 1000, ms: 1, s: 1000, m: 60_000, min: 60_000, h: 3_600_000 }));
+const TIME_UNITS = new Map(
+  Object.entries({ '': 1000, ms: 1, s: 1000, m: 60_000, min: 60_000, h: 3_600_000, d: 86_400_000 }),
+);
 
 export const text: Parser<string> = (value) => {
   if (value === '') throw new Error('needs a value');

@@ -15,6 +15,8 @@ export interface Flag {
   repeatable?: true;
 }
 
+const ANY_AMOUNT = { min: 0, max: Number.MAX_SAFE_INTEGER };
+
 const toggle = (describe: string) => ({ describe, parse: values.onOrOff }) as const;
 const flag = <T>(value: string, parse: values.Parser<T>, describe: string) => ({ value, parse, describe }) as const;
 const repeatable = <T>(value: string, parse: values.Parser<T>, describe: string) =>
@@ -23,6 +25,7 @@ const repeatable = <T>(value: string, parse: values.Parser<T>, describe: string)
 export const FLAGS = {
   output: { ...flag('DIR', values.text, 'where the result goes: a folder or an s3:// URL'), alias: 'o' },
   overwrite: toggle('replace an earlier result in DIR, and nothing else in it'),
+  overwritePartitions: toggle('replace only the folders that this job writes, and keep the rest of the result'),
   reducers: {
     ...flag('N', values.count(RANGES.reducers), "reduce tasks, for steps that name none (from the input's size)"),
     alias: 'r',
@@ -32,6 +35,13 @@ export const FLAGS = {
   file: repeatable('NAME=PATH', values.binding, 'a side file, shipped with the job'),
   external: repeatable('PACKAGE', values.text, "not shipped; loaded from each worker's folder"),
   plugin: flag('PLUGIN', values.text, 'plan this plugin, and ship it to the workers'),
+
+  cache: flag('DIR', values.text, 'where reusable work lives: a folder or an s3:// URL (.millrace)'),
+  fresh: toggle('start over, and use no work that an earlier run left'),
+  incremental: toggle('bring the result in DIR up to date, and run only the tasks that a change reaches'),
+  until: flag('NAME', values.text, 'stop at this checkpoint or step, and give its rows as the result'),
+  olderThan: flag('TIME', values.time(ANY_AMOUNT), 'remove what was last used longer ago than this, such as 7d'),
+  maxSize: flag('SIZE', values.size(ANY_AMOUNT), 'remove what was used least recently, until the rest fits'),
 
   encoding: flag('NAME', values.text, 'of text input (utf-8)'),
   delimiter: flag('CHAR', values.delimiter, 'between CSV fields (found from the header)'),
@@ -64,6 +74,7 @@ export const FLAGS = {
   tlsCa: flag('FILE', values.fileContents, "the authority that signed the others' certificates"),
 
   attempt: flag('N', values.count({ min: 1, max: 2 ** 32 - 1 }), 'only this attempt'),
+  profile: flag('DIR', values.text, "write the tasks' CPU profiles, and name the hottest functions"),
   json: toggle('print JSON on stdout'),
   quiet: { ...toggle('no progress and no summary; warnings and errors only'), alias: 'q' },
   logFormat: flag('FORMAT', values.choice('text', 'json'), 'of stderr: text, or json for one object per line'),
@@ -78,7 +89,8 @@ export type Flags = { [Name in FlagName]?: ValueOf<(typeof FLAGS)[Name]> } & {
   typed: ReadonlySet<FlagName>;
 };
 
-export const JOB_FLAGS = ['output', 'overwrite', 'reducers', 'param', 'input', 'file'] as const;
+export const JOB_FLAGS = ['output', 'overwrite', 'overwritePartitions', 'reducers', 'param', 'input', 'file'] as const;
+export const REUSE_FLAGS = ['cache', 'fresh', 'incremental', 'until'] as const;
 export const INPUT_FLAGS = ['encoding', 'delimiter', 'skipRows', 'maxBadRecords', 'sample'] as const;
 export const TASK_FLAGS = ['splitSize', 'memory', 'maxAttempts', 'stallTimeout'] as const;
 export const TLS_FLAGS = ['tlsCert', 'tlsKey', 'tlsCa'] as const;
@@ -91,6 +103,11 @@ export function jobOptionsOf(flags: Flags, inputs: string[]): Omit<JobOptions, '
   return {
     inputs: Object.fromEntries(names.map((name) => [name, pathsOf(name)])),
     overwrite: flags.overwrite,
+    overwritePartitions: flags.overwritePartitions,
+    cache: flags.cache,
+    fresh: flags.fresh,
+    incremental: flags.incremental,
+    until: flags.until,
     params: Object.fromEntries(flags.param ?? []),
     files: Object.fromEntries(flags.file ?? []),
     external: flags.external,

@@ -1,5 +1,5 @@
 // What each command takes, and its help.
-import { INPUT_FLAGS, JOB_FLAGS, LOG_FLAGS, TASK_FLAGS, TLS_FLAGS } from './flags.js';
+import { INPUT_FLAGS, JOB_FLAGS, LOG_FLAGS, REUSE_FLAGS, TASK_FLAGS, TLS_FLAGS } from './flags.js';
 import type { CommandSyntax } from './parse.js';
 
 const OPERANDS = `PLUGIN is a .ts, .mts, .js or .mjs file, or the name of a bundled plugin such as wc or grep.
@@ -14,11 +14,12 @@ export const SYNTAX = {
     details: `${OPERANDS}\nWith no -o, the result is printed. With it, the same command resumes an interrupted job.`,
     flags: {
       Job: JOB_FLAGS,
+      Reuse: REUSE_FLAGS,
       Input: INPUT_FLAGS,
       Tasks: [...TASK_FLAGS, 'slots', 'scratch'],
       Cluster: ['coordinator', 'detach', 'external', ...TLS_FLAGS],
       Spark: ['engine', 'master', 'conf'],
-      Reporting: ['json', ...LOG_FLAGS, 'http', 'insecure'],
+      Reporting: ['json', ...LOG_FLAGS, 'profile', 'http', 'insecure'],
     },
     describe: { coordinator: 'run on this cluster', json: 'print the summary as JSON on stdout' },
     examples: [
@@ -39,11 +40,13 @@ With --state and no inputs it stays up, and takes jobs from \`mr run --coordinat
     flags: {
       Service: ['listen', 'state', 'taskTimeout', 'http', 'insecure', ...TLS_FLAGS, ...LOG_FLAGS],
       'One job': ['plugin', ...JOB_FLAGS, 'external', 'stay', 'scratch'],
+      Reuse: REUSE_FLAGS,
       Input: INPUT_FLAGS,
       Tasks: TASK_FLAGS,
     },
     describe: {
       output: 'where the result goes (the current folder)',
+      cache: "where reusable work lives, and its jobs' default: a shared folder or an s3:// URL",
       reducers: 'reduce tasks, for steps that name none (10)',
       splitSize: "input per map task (one task per file; with --plugin, from the input's size)",
     },
@@ -74,11 +77,43 @@ With none it runs what the coordinator ships. SIGTERM makes it hand its work bac
     usage: 'PLUGIN [INPUT...] [-o DIR]',
     summary: 'Run a job in one process, in memory, for debugging.',
     details: `${OPERANDS}\nIts result is the reference: every other way to run the job gives the same.`,
-    flags: { Job: [...JOB_FLAGS, 'splitSize', 'scratch'], Input: INPUT_FLAGS, Reporting: ['json', ...LOG_FLAGS] },
+    flags: {
+      Job: [...JOB_FLAGS, 'splitSize', 'scratch', 'cache', 'until'],
+      Input: INPUT_FLAGS,
+      Reporting: ['json', ...LOG_FLAGS],
+    },
     describe: { json: 'print the summary as JSON on stdout' },
     examples: [
       ['mr sequential wc books/ -o expected', 'make a result to compare with'],
       ['node --inspect-brk $(which mr) sequential job.ts in', 'step through a plugin'],
+    ],
+  },
+  explain: {
+    name: 'explain',
+    usage: 'PLUGIN [INPUT...]',
+    summary: 'Print the stages of a job or pipeline, and the fields that it reads.',
+    details: `${OPERANDS}\nNo task runs.`,
+    flags: { Flags: ['param', 'input', 'file', 'until', 'encoding', 'delimiter', 'skipRows', 'json'] },
+    examples: [['mr explain report.ts logs/', 'see how it would run']],
+  },
+  schema: {
+    name: 'schema',
+    usage: 'INPUT...',
+    summary: "Print a file's columns, and the types that fit a sample of it.",
+    flags: { Flags: ['sample', 'encoding', 'delimiter', 'skipRows', 'json'] },
+    describe: { sample: 'records to look at' },
+    examples: [['mr schema orders.csv', 'get the option `types`, ready to paste']],
+  },
+  cache: {
+    name: 'cache',
+    usage: '[prune [NAME...]]',
+    summary: 'List what the cache holds, or remove some of it.',
+    details: 'Remembered answers go only when they are named.',
+    flags: { Flags: ['cache', 'json'], Pruning: ['olderThan', 'maxSize'] },
+    examples: [
+      ['mr cache', 'list what it holds'],
+      ['mr cache prune --older-than 7d', 'remove work that no job has used for a week'],
+      ['mr cache prune embeddings-v1', "remove one service's answers"],
     ],
   },
   status: {

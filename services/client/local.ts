@@ -1,10 +1,12 @@
 // The coordinator and one worker in this process, calling each other directly.
-import { mkdir } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
+import { jobStaging } from '../coordinator/output/staging.js';
 import { MillraceError } from '../lib/job/failure.js';
 import { silentLog, type Log } from '../lib/job/log.js';
 import type { Summary } from '../lib/job/summary.js';
 import type { JobApi } from '../lib/rpc/api.js';
+import { isS3 } from '../lib/storage/locations.js';
+import { holdJobFolder, jobFolder } from '../worker/job-folder.js';
 import { removeTree } from '../worker/private-folder.js';
 import type { RunnerPool } from '../runner/pool.js';
 import { Supervisor } from '../worker/supervisor.js';
@@ -36,7 +38,7 @@ export async function runLocally(job: PreparedJob, context: LocalContext, option
   const serviceLog: Log = (level, ...rest) => (level === 'warn' ? log(level, ...rest) : undefined);
   const opened = await openJob(job.spec, { journaled, leaseMs: DEFAULT_LEASE_MS, log: serviceLog }, log);
   const { coordinator, jobId } = opened;
-  const scratch = journaled ? segmentFolder(workspace, jobId) : join(workspace, 'segments');
+  const scratch = journaled ? jobFolder(workspace, jobId) : join(workspace, 'segments');
   const supervisor = new Supervisor({
     workerId: WORKER_ID,
     coordinator,
@@ -53,8 +55,9 @@ export async function runLocally(job: PreparedJob, context: LocalContext, option
   try {
     await withdrawIfNew(opened, async () => {
       server = await options.serve?.(coordinator);
-      if (opened.discardedJobId) await removeTree(segmentFolder(workspace, opened.discardedJobId));
-      await mkdir(scratch, { recursive: true, mode: 0o700 });
+      if (opened.discardedJobId) await removeTree(jobFolder(workspace, opened.discardedJobId));
+      const { location } = job.spec.output;
+      await holdJobFolder(scratch, workspace, isS3(location) ? undefined : jobStaging(location, jobId));
     });
     keepSegments = journaled;
     await coordinator.requeueAttemptsOf(WORKER_ID);
@@ -80,9 +83,4 @@ export async function runLocally(job: PreparedJob, context: LocalContext, option
       await opened.close();
     }
   }
-}
-
-/** Segments outlive the workspace, under the job's id, so that the next run of an interrupted job finds them. */
-function segmentFolder(workspace: string, jobId: string): string {
-  return join(dirname(workspace), `millrace-job-${jobId}`);
 }

@@ -6,14 +6,24 @@ import type { JobStatus } from './job-status.js';
 
 /** What to run, on what, and where the result goes. */
 export interface JobOptions {
-  /** The path of a JavaScript or TypeScript file, or the name of a bundled plugin such as `wc`. */
-  plugin: string;
+  /** The path or file URL of a JavaScript or TypeScript file, or the name of a bundled plugin such as `wc`. */
+  plugin: string | URL;
   /** Files, folders, globs or `s3://` URLs; by name for a plugin that has named inputs. */
   inputs: readonly string[] | Readonly<Record<string, readonly string[]>>;
   /** A folder or an `s3://` URL. */
   output: string;
   /** Replace an earlier result in `output`. */
   overwrite?: boolean;
+  /** Replace only the folders that this job writes, and keep the rest of the result in `output`. */
+  overwritePartitions?: boolean;
+  /** Where reusable work lives: a folder or an `s3://` URL. By default `.millrace` in `cwd`, or the coordinator's own. */
+  cache?: string;
+  /** Start over, and use no work that an earlier run left. */
+  fresh?: boolean;
+  /** Bring the result in `output` up to date, and run only the tasks that a change reaches. */
+  incremental?: boolean;
+  /** Stop at this checkpoint or named step, and give its rows as the result. */
+  until?: string;
   /** Reach the plugin as `context.params`. */
   params?: Readonly<Record<string, string>>;
   /** Side files by name. They travel with the job, and reach the plugin as `context.files`. */
@@ -62,6 +72,8 @@ export interface ClusterOptions {
 export interface RunOptions extends JobOptions, Partial<ClusterOptions> {
   /** Tasks at once on this machine. The available cores by default. */
   slots?: number;
+  /** A folder for the tasks' CPU profiles. `log` is told the hottest functions. Not with `coordinator`. */
+  profile?: string;
   /** Stops a job on this machine, so that the same call resumes it; cancels one on a cluster. */
   signal?: AbortSignal;
   /** Is called as the job changes. */

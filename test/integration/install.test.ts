@@ -1,8 +1,7 @@
-// Installs the package as users do, from a copy of the checkout, so that dist/ here is not rebuilt under other tests.
-import { execFile } from 'node:child_process';
-import { cpSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
+// Installs the package as users do.
+import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
+import { copyCheckout, shell } from '../support/checkout.js';
 import { folder, ROOT } from '../support/mr.js';
 
 const PROJECT = {
@@ -20,20 +19,6 @@ const PROJECT = {
   'main.js': `import { run } from 'millrace'; await run({ plugin: 'job.ts', inputs: ['in.txt'], output: 'out' });`,
 };
 
-async function shell(cwd: string, command: string, ...args: string[]) {
-  const quiet = { npm_config_audit: 'false', npm_config_fund: 'false', npm_config_prefer_offline: 'true' };
-  return (await promisify(execFile)(command, args, { cwd, env: { ...process.env, ...quiet } })).stdout;
-}
-
-async function copyOfCheckout() {
-  const copy = folder();
-  const names = await shell(ROOT, 'git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard');
-  for (const name of names.split('\0')) {
-    if (name !== '' && existsSync(join(ROOT, name))) cpSync(join(ROOT, name), join(copy, name));
-  }
-  return copy;
-}
-
 async function installAndRun(source: string) {
   const project = folder(PROJECT);
   await shell(project, 'npm', 'install', source);
@@ -42,7 +27,7 @@ async function installAndRun(source: string) {
 }
 
 test('the packed tarball runs a TypeScript plugin, from the command and the library, and has its types', async () => {
-  const copy = await copyOfCheckout();
+  const copy = await copyCheckout(folder());
   symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
   const tarball = (await shell(copy, 'npm', 'pack', '--silent')).trim().split('\n').at(-1)!;
   const project = await installAndRun(join(copy, tarball));
@@ -56,7 +41,7 @@ test('the packed tarball runs a TypeScript plugin, from the command and the libr
 }, 300_000);
 
 test('a git URL installs, and runs a TypeScript plugin', async () => {
-  const copy = await copyOfCheckout();
+  const copy = await copyCheckout(folder());
   await shell(copy, 'git', 'init', '--quiet');
   await shell(copy, 'git', 'add', '.');
   await shell(

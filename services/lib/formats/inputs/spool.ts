@@ -3,6 +3,7 @@ import { mkdir, mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import { withPath } from '../../job/disk-full.js';
 import { errorCode, MillraceError } from '../../job/failure.js';
 
 const STDIN_NAMES = ['-', '/dev/stdin', '/dev/fd/0'];
@@ -30,6 +31,8 @@ export function openStream(location: string, stdin: Readable | undefined): Reada
 export async function spool(stream: Readable, spoolDir: string): Promise<string> {
   await mkdir(spoolDir, { recursive: true });
   const path = join(await mkdtemp(join(spoolDir, 'piped-')), 'input');
-  await pipeline(stream, createWriteStream(path));
+  await pipeline(stream, createWriteStream(path)).catch((error: unknown) => {
+    throw withPath(error, path);
+  });
   return path;
 }
