@@ -74,7 +74,8 @@ const INPUT_CHECKS: Checks<InputOptions> = {
   where: (value) =>
     !(isPlainObject(value) && Object.values(value).every(isCondition)) &&
     '{ field: value } or { field: { from, before } }, with strings, numbers, bigints, booleans or Dates',
-  compression: (value) => value !== 'none' && "'none', or left out: a file's compression is found from the file",
+  compression: (value) =>
+    value !== 'none' && value !== 'auto' && "'none' or 'auto': a file's compression is found from the file",
 };
 
 const OUTPUT_CHECKS: Checks<OutputOptions> = {

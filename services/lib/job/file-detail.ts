@@ -1,7 +1,8 @@
 // What `InputFile.detail` says of a file that was found among the inputs.
 import type { InputFile } from './spec.js';
 
-const COMPRESSED_NAME = /\.(gz|gzip|zst|zstd|bz2|xz|deflate|snappy|lz4)$/i;
+/** In a name such as `a.parquet.snappy`, the codec is that of the pages. */
+const COMPRESSED_NAME = /\.(gz|gzip)$|(?<!\.parquet)\.(zst|zstd|bz2|xz|deflate|snappy|sz|lz4)$/i;
 
 export interface FileDetail {
   /** The file lies in the archive at its `location`, and its `bytes` are its size once unpacked. */

@@ -37,8 +37,8 @@ export interface InputOptions {
   partitions?: boolean;
   /** Keeps only the rows with these values, and skips the folders and Parquet row groups that hold none. */
   where?: Readonly<Record<string, Comparable | null | { from?: Comparable; before?: Comparable }>>;
-  /** `none` takes the bytes as they are. */
-  compression?: 'none';
+  /** `none` takes the bytes as they are. `auto` is the default, but with the encoding `bytes`, where only gzip is undone. */
+  compression?: 'auto' | 'none';
 }
 
 /** `bytes` writes what is passed to `write` as it is, with no line breaks added. */
