@@ -40,7 +40,17 @@ export async function coordinatorCommand(args: string[]): Promise<number> {
     if (flags.state === undefined) {
       throw wrongCall('name the inputs of one job, or pass --state DIR to take submitted jobs', 'mr coordinator');
     }
-    const jobFlags = ['plugin', 'external', 'stay', ...JOB_FLAGS, ...INPUT_FLAGS, ...TASK_FLAGS] as const;
+    const jobFlags = [
+      'plugin',
+      'external',
+      'stay',
+      'fresh',
+      'incremental',
+      'until',
+      ...JOB_FLAGS,
+      ...INPUT_FLAGS,
+      ...TASK_FLAGS,
+    ] as const;
     refuseFlags(flags, jobFlags, 'belongs to one job: name its inputs, or pass it to `mr run --coordinator`');
     return serveCluster(resolve(flags.state), flags, signal);
   }
