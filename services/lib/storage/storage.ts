@@ -41,7 +41,7 @@ export interface PinnedFile {
 }
 
 export interface Entry extends PinnedFile {
-  /** The last part of the location. */
+  /** The last part of the location. In S3 it is empty for the folder between two slashes of a key. */
   name: string;
   isFolder: boolean;
 }
@@ -60,3 +60,18 @@ export interface WritableFile {
   /** Removes the file, committed or not. */
   discard(): Promise<void>;
 }
+
+export interface Versioned {
+  contents: Buffer;
+  version: string;
+}
+
+/** One small object that is replaced only by whoever knows its version. Neither call rides out an outage. */
+export interface Register {
+  read(): Promise<Versioned | undefined>;
+  /** With no version, creates it. Gives the new version, or undefined if the store refused the condition. */
+  replace(contents: Buffer, version: string | undefined): Promise<string | undefined>;
+}
+
+/** The store failed in a way that may pass. If the request was a write, it may have taken effect, or may yet. */
+export class StoreUnavailable extends Error {}

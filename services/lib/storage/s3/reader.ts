@@ -6,7 +6,8 @@ import { KiB, MiB } from '../../job/units.js';
 import { parseS3 } from '../locations.js';
 import { inputChanged, unreachable } from '../pinning.js';
 import type { PinnedFile, ReadableFile } from '../storage.js';
-import { explain, statusOf, unlessMissing } from './client.js';
+import { awaitingStore } from '../waiting.js';
+import { explain, statusOf, unlessMissing } from './errors.js';
 
 const MIN_WINDOW_BYTES = 256 * KiB;
 const MAX_WINDOW_BYTES = 4 * MiB;
@@ -77,7 +78,9 @@ class ObjectReader implements ReadableFile {
   private async moveWindow(start: number, neededBytes: number): Promise<Window> {
     const grownBytes = start === endOf(this.window) ? this.window.bytes.length * 2 : 0;
     const bytes = Math.min(MAX_WINDOW_BYTES, Math.max(MIN_WINDOW_BYTES, neededBytes, grownBytes));
-    const window = await (this.ahead?.start === start ? this.ahead.window : this.fetch(start, bytes));
+    const window = await awaitingStore(() =>
+      this.ahead?.start === start ? this.ahead.window : this.fetch(start, bytes),
+    );
     if (grownBytes >= MAX_WINDOW_BYTES && endOf(window) < this.file.bytes) {
       this.ahead = { start: endOf(window), window: this.fetch(endOf(window), MAX_WINDOW_BYTES) };
       // Its failure is reported by the read that needs it, if one does.

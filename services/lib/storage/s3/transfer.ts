@@ -8,8 +8,6 @@ import {
   CopyObjectCommand,
   CreateMultipartUploadCommand,
   HeadObjectCommand,
-  PutObjectCommand,
-  UploadPartCommand,
   UploadPartCopyCommand,
   type CompletedPart,
   type S3Client,
@@ -18,7 +16,7 @@ import { MiB } from '../../job/units.js';
 import { parseS3 } from '../locations.js';
 import { mapInParallel } from '../parallel.js';
 import type { PinnedFile } from '../storage.js';
-import { unlessMissing } from './client.js';
+import { unlessMissing } from './errors.js';
 
 const MAX_PARTS = 10_000;
 const PARALLEL_PARTS = 4;
@@ -34,8 +32,6 @@ interface ByteRange {
   end: number;
 }
 
-type PartTarget = { Bucket: string; Key: string; UploadId: string | undefined; PartNumber: number };
-
 export function partRanges(bytes: number, wantedPartBytes: number): ByteRange[] {
   const partBytes = Math.max(wantedPartBytes, Math.ceil(bytes / MAX_PARTS));
   return Array.from({ length: Math.ceil(bytes / partBytes) }, (_, index) => ({
@@ -45,16 +41,17 @@ export function partRanges(bytes: number, wantedPartBytes: number): ByteRange[] 
 }
 
 export async function uploadFile(client: S3Client, path: string, to: string): Promise<void> {
-  // The SDK can send a Buffer again after a failure, but not a stream.
-  const bytesOf = async (range?: ByteRange): Promise<Buffer> =>
-    Buffer.concat(await createReadStream(path, { ...range, highWaterMark: MiB }).toArray());
-  const ranges = partRanges((await stat(path)).size, UPLOAD_PART_BYTES);
-  if (ranges.length <= 1) {
-    await client.send(new PutObjectCommand({ ...parseS3(to), Body: await bytesOf() }));
-    return;
-  }
-  await sendInParts(client, to, ranges, async (part, range) => {
-    return (await client.send(new UploadPartCommand({ ...part, Body: await bytesOf(range) }))).ETag;
+  const { Upload } = await import('@aws-sdk/lib-storage');
+  const partSize = Math.max(UPLOAD_PART_BYTES, Math.ceil((await stat(path)).size / MAX_PARTS));
+  await despiteLostReply(client, to, async (Metadata) => {
+    const Body = createReadStream(path, { highWaterMark: MiB });
+    const upload = new Upload({
+      client,
+      params: { ...parseS3(to), Body, Metadata },
+      partSize,
+      queueSize: PARALLEL_PARTS,
+    });
+    await upload.done().finally(() => Body.destroy());
   });
 }
 
@@ -74,33 +71,39 @@ export async function copyObject(
     await client.send(new CopyObjectCommand({ ...parseS3(to), ...source }));
     return;
   }
-  await sendInParts(client, to, ranges, async (part, { start, end }) => {
-    const command = new UploadPartCopyCommand({ ...part, ...source, CopySourceRange: `bytes=${start}-${end}` });
-    return (await client.send(command)).CopyPartResult?.ETag;
+  await despiteLostReply(client, to, async (Metadata) => {
+    const { UploadId } = await client.send(new CreateMultipartUploadCommand({ ...parseS3(to), Metadata }));
+    const upload = { ...parseS3(to), UploadId };
+    try {
+      const Parts = await mapInParallel(
+        ranges,
+        PARALLEL_PARTS,
+        async ({ start, end }, index): Promise<CompletedPart> => {
+          const part = { ...upload, ...source, PartNumber: index + 1, CopySourceRange: `bytes=${start}-${end}` };
+          const { CopyPartResult } = await client.send(new UploadPartCopyCommand(part));
+          return { PartNumber: part.PartNumber, ETag: CopyPartResult?.ETag };
+        },
+      );
+      await client.send(new CompleteMultipartUploadCommand({ ...upload, MultipartUpload: { Parts } }));
+    } catch (error) {
+      // Parts are billed until their upload is aborted. If that fails too, the first error is the one to report.
+      await Promise.allSettled([client.send(new AbortMultipartUploadCommand(upload))]);
+      throw error;
+    }
   });
 }
 
-async function sendInParts(
+/** When the reply to a completion is lost, the retry finds no such upload, although it succeeded. */
+async function despiteLostReply(
   client: S3Client,
   to: string,
-  ranges: readonly ByteRange[],
-  sendPart: (part: PartTarget, range: ByteRange) => Promise<string | undefined>,
+  upload: (metadata: Record<string, string>) => Promise<void>,
 ): Promise<void> {
-  const object = parseS3(to);
   const mark = randomUUID();
-  const started = await client.send(new CreateMultipartUploadCommand({ ...object, Metadata: { [UPLOAD_MARK]: mark } }));
-  const upload = { ...object, UploadId: started.UploadId };
   try {
-    const Parts = await mapInParallel(ranges, PARALLEL_PARTS, async (range, index): Promise<CompletedPart> => {
-      const PartNumber = index + 1;
-      return { PartNumber, ETag: await sendPart({ ...upload, PartNumber }, range) };
-    });
-    await client.send(new CompleteMultipartUploadCommand({ ...upload, MultipartUpload: { Parts } }));
+    await upload({ [UPLOAD_MARK]: mark });
   } catch (error) {
-    // Parts are billed until their upload is aborted. If that fails too, the first error is the one to report.
-    await Promise.allSettled([client.send(new AbortMultipartUploadCommand(upload))]);
-    // When the reply to a completion is lost, the SDK's retry finds no such upload, although it succeeded.
-    const head = await unlessMissing(client.send(new HeadObjectCommand(object)));
+    const head = await unlessMissing(client.send(new HeadObjectCommand(parseS3(to))));
     if (head?.Metadata?.[UPLOAD_MARK] !== mark) throw error;
   }
 }
