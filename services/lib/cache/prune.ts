@@ -1,0 +1,76 @@
+import { joinLocation } from '../storage/locations.js';
+import { mapInParallel } from '../storage/parallel.js';
+import { LABEL, type Label, removeEntry } from './entry.js';
+import { type Cache, ENTRY_KINDS, type EntryKind, kindFolder, readJson } from './layout.js';
+
+const PARALLEL_ENTRIES = 8;
+
+export interface ListedEntry {
+  kind: EntryKind;
+  name: string;
+  folder: string;
+  bytes: number;
+  /** In ms since 1970; 0 if its label is lost. */
+  usedAt: number;
+}
+
+/** Of the entries chosen, one goes if either limit says so. With no limit, all of them go. */
+export interface PruneRule {
+  /** Chooses the entries. Without it, all are chosen but remembered answers. */
+  names?: readonly string[];
+  unusedForMs?: number;
+  /** The longest unused go, until those chosen take no more than this. */
+  maxBytes?: number;
+  dryRun?: boolean;
+}
+
+export interface Pruned {
+  removed: ListedEntry[];
+  /** Those that would have gone, but a running job holds. */
+  inUse: ListedEntry[];
+  left: ListedEntry[];
+}
+
+/** The last used first. */
+export async function listCache(cache: Cache): Promise<ListedEntry[]> {
+  const entries: ListedEntry[] = [];
+  for (const kind of ENTRY_KINDS) {
+    const folders = (await cache.storage.list(kindFolder(cache, kind))).filter(({ isFolder }) => isFolder);
+    await mapInParallel(folders, PARALLEL_ENTRIES, async ({ name: folderName, location: folder }) => {
+      const label = await readJson<Partial<Label>>(cache, joinLocation(folder, LABEL));
+      const name = typeof label?.name === 'string' ? label.name : folderName.replace(/-[0-9a-f]+$/, '');
+      entries.push({ kind, name, folder, bytes: await bytesUnder(cache, folder), usedAt: Number(label?.usedAt) || 0 });
+    });
+  }
+  return entries.sort((a, b) => b.usedAt - a.usedAt || (a.folder < b.folder ? -1 : 1));
+}
+
+export async function pruneCache(cache: Cache, rule: PruneRule, now = Date.now()): Promise<Pruned> {
+  const { names, unusedForMs = Infinity, maxBytes = Infinity, dryRun = false } = rule;
+  const hasLimit = rule.unusedForMs !== undefined || rule.maxBytes !== undefined;
+  const entries = await listCache(cache);
+  const chosen = entries.filter(({ kind, name }) => (names ? names.includes(name) : kind !== 'answers'));
+  let bytes = totalBytes(chosen);
+  const removed = new Set<ListedEntry>();
+  const inUse: ListedEntry[] = [];
+  for (const entry of chosen.reverse()) {
+    if (hasLimit && bytes <= maxBytes && now - entry.usedAt < unusedForMs) break;
+    if (dryRun || (await removeEntry(cache, entry.folder))) {
+      removed.add(entry);
+      bytes -= entry.bytes;
+    } else inUse.push(entry);
+  }
+  return { removed: [...removed], inUse, left: entries.filter((entry) => !removed.has(entry)) };
+}
+
+export function totalBytes(entries: readonly { bytes: number }[]): number {
+  return entries.reduce((sum, { bytes }) => sum + bytes, 0);
+}
+
+async function bytesUnder(cache: Cache, folder: string): Promise<number> {
+  let total = 0;
+  for (const { isFolder, location, bytes } of await cache.storage.list(folder)) {
+    total += isFolder ? await bytesUnder(cache, location) : bytes;
+  }
+  return total;
+}
