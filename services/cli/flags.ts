@@ -125,6 +125,10 @@ export function jobOptionsOf(flags: Flags, inputs: string[]): Omit<JobOptions, '
   };
 }
 
+export function dashed(name: FlagName): string {
+  return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+}
+
 export function securityOf({ insecure = false, tlsCert: cert, tlsKey: key, tlsCa: ca }: Flags): Security {
   // The token is no flag, because a command line is visible to every user of the machine.
   return { token: process.env.MR_TOKEN || undefined, insecure, tls: (cert ?? key ?? ca) && { cert, key, ca } };

@@ -1,77 +1,22 @@
-import yargs, { type Arguments, type Argv } from 'yargs';
+import parser, { type Arguments } from 'yargs-parser';
 import { errorMessage, MillraceError } from '../lib/job/failure.js';
 import { nearest } from '../lib/job/suggest.js';
 import { EXIT } from './exit.js';
-import { FLAGS, type Flag, type FlagName, type Flags } from './flags.js';
+import { dashed, FLAGS, type Flag, type FlagName, type Flags } from './flags.js';
+import { commandHelp } from './help.js';
+import type { CommandSyntax } from './syntax.js';
 import { terminal } from './terminal.js';
 
-const HELP_WIDTH = 110;
-
-export interface CommandSyntax {
-  name: string;
-  /** Its arguments, as the help shows them. */
-  usage: string;
-  summary: string;
-  details?: string;
-  /** By the heading that they have in the help. */
-  flags: Record<string, readonly FlagName[]>;
-  /** Where a flag means something else on this command. */
-  describe?: Partial<Record<FlagName, string>>;
-  examples: [command: string, meaning: string][];
-}
-
-export function newParser(args: string[], helpCommand: string, flagNames: readonly string[] = []): Argv {
-  const parser = yargs(args)
-    .scriptName('mr')
-    .locale('en')
-    .parserConfiguration({
-      'camel-case-expansion': false,
-      'dot-notation': false,
-      'parse-numbers': false,
-      'parse-positional-numbers': false,
-    })
-    .strictOptions()
-    .wrap(Math.min(HELP_WIDTH, process.stdout.columns || HELP_WIDTH))
-    .help(false)
-    .option('help', { alias: 'h', type: 'boolean', describe: 'show this help' })
-    .updateStrings({
-      'Not enough arguments following: %s': '--%s needs a value',
-      'Unknown argument: %s': { one: 'unknown flag: %s', other: 'unknown flags: %s' } as never,
-    })
-    .fail((message) => {
-      const unknown = /^unknown flag: (.+)/.exec(message)?.[1];
-      const meant = unknown && nearest(unknown, flagNames);
-      throw wrongCall(meant ? `${message}; did you mean --${meant}?` : message.replace(/^-(-\w )/, '$1'), helpCommand);
-    });
-  // A flag's description already starts with what it takes. The typings lack this method.
-  return (parser as unknown as { usageConfiguration(settings: object): Argv }).usageConfiguration({
-    'hide-types': true,
-  });
-}
+export type { CommandSyntax };
 
 /** Reads one command's arguments, and applies its flags for stderr. With `--help` it prints the help and exits. */
 export function parseCommand(syntax: CommandSyntax, args: string[]): { operands: string[]; flags: Flags } {
-  const { name: command, usage, summary, details, describe = {} } = syntax;
   const names = Object.values(syntax.flags).flat();
-  const parser = newParser(args, `mr ${command}`, names.map(dashed))
-    .usage([`mr ${command} ${usage}`, summary, details ?? []].flat().join('\n\n'))
-    .version(false)
-    .example(syntax.examples)
-    .epilogue('Each flag can also be set in the environment: --log-format is MR_LOG_FORMAT.');
-  for (const [group, names] of Object.entries(syntax.flags)) {
-    for (const name of names) {
-      const { value, alias, describe: meaning }: Flag = FLAGS[name];
-      parser.option(dashed(name), {
-        alias,
-        group: `${group}:`,
-        type: value ? 'string' : 'boolean',
-        requiresArg: value !== undefined,
-        describe: `${value ? `${value}: ` : ''}${describe[name] ?? meaning}`,
-      });
-    }
+  const argv = splitArguments(args, names, `mr ${syntax.name}`);
+  if (argv.help) {
+    console.log(commandHelp(syntax));
+    process.exit(EXIT.success);
   }
-  const argv = parseOrShowHelp(parser);
-
   const typed = new Set(names.filter((name) => argv[dashed(name)] !== undefined));
   const values = names.map((name) => [name, readFlag(name, argv[dashed(name)])]);
   const flags = { ...Object.fromEntries(values), typed } as Flags;
@@ -79,12 +24,35 @@ export function parseCommand(syntax: CommandSyntax, args: string[]): { operands:
   return { operands: argv._.map(String), flags };
 }
 
-/** yargs's own --help would also answer to an input named "help". */
-export function parseOrShowHelp(parser: Argv): Arguments {
-  const argv = parser.parseSync();
-  if (!argv.help) return argv;
-  parser.showHelp('log');
-  process.exit(EXIT.success);
+/** This is yargs's own parser. The rest of yargs takes longer to load than a small job takes to run. */
+function splitArguments(args: string[], names: readonly FlagName[], helpCommand: string): Arguments {
+  const flags = names.map((name) => ({ key: dashed(name), ...(FLAGS[name] as Flag) }));
+  const keysWith = (hasValue: boolean): string[] =>
+    flags.filter(({ value }) => (value !== undefined) === hasValue).map(({ key }) => key);
+  const alias = { help: 'h', ...Object.fromEntries(flags.flatMap(({ key, alias }) => (alias ? [[key, alias]] : []))) };
+  const { argv, error } = parser.detailed(args, {
+    alias,
+    string: keysWith(true),
+    boolean: ['help', ...keysWith(false)],
+    // NaN stands for "one value, which must be there".
+    narg: Object.fromEntries(keysWith(true).map((key) => [key, NaN])),
+    configuration: {
+      'camel-case-expansion': false,
+      'dot-notation': false,
+      'parse-numbers': false,
+      'parse-positional-numbers': false,
+    },
+  });
+  if (error) {
+    const key = error.message.split(': ').at(-1)!;
+    throw wrongCall(`${key.length > 1 ? '--' : '-'}${key} needs a value`, helpCommand);
+  }
+  const known = new Set(['_', ...names.map(dashed), ...Object.entries(alias).flat()]);
+  const unknown = Object.keys(argv).filter((key) => !known.has(key));
+  if (unknown.length === 0) return argv;
+  if (unknown.length > 1) throw wrongCall(`unknown flags: ${unknown.join(', ')}`, helpCommand);
+  const meant = nearest(unknown[0], names.map(dashed));
+  throw wrongCall(`unknown flag: ${unknown[0]}${meant ? `; did you mean --${meant}?` : ''}`, helpCommand);
 }
 
 export function wrongCall(message: string, helpCommand: string): MillraceError {
@@ -116,8 +84,4 @@ function readFlag(name: FlagName, typed: unknown): unknown {
       `${typed === undefined ? variable : `--${dashed(name)}`} ${errorMessage(error)}`,
     );
   }
-}
-
-function dashed(name: FlagName): string {
-  return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 }

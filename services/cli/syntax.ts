@@ -1,6 +1,18 @@
 // What each command takes, and its help.
-import { INPUT_FLAGS, JOB_FLAGS, LOG_FLAGS, REUSE_FLAGS, TASK_FLAGS, TLS_FLAGS } from './flags.js';
-import type { CommandSyntax } from './parse.js';
+import { INPUT_FLAGS, JOB_FLAGS, LOG_FLAGS, REUSE_FLAGS, TASK_FLAGS, TLS_FLAGS, type FlagName } from './flags.js';
+
+export interface CommandSyntax {
+  name: string;
+  /** Its arguments, as the help shows them. */
+  usage: string;
+  summary: string;
+  details?: string;
+  /** By the heading that they have in the help. */
+  flags: Record<string, readonly FlagName[]>;
+  /** Where a flag means something else on this command. */
+  describe?: Partial<Record<FlagName, string>>;
+  examples: [command: string, meaning: string][];
+}
 
 const OPERANDS = `PLUGIN is a .ts, .mts, .js or .mjs file, or the name of a bundled plugin such as wc or grep.
 INPUT is a file, a folder, a glob, an s3:// URL, or - for standard input.`;

@@ -105,7 +105,7 @@ async function withProfiles<T>(
   return result;
 }
 
-/** Lends `work` a workspace, and a pool in which `children` processes are already starting. */
+/** Lends `work` a workspace, and a pool that starts `children` processes ahead of need. */
 export async function withPool<T>(
   options: Pick<LaunchOptions, 'pool' | 'cwd' | 'scratch' | 'memoryBytes'>,
   children: number,
@@ -113,10 +113,14 @@ export async function withPool<T>(
 ): Promise<T> {
   const { memoryBytes } = settingsOf(options);
   const pool = options.pool ?? new RunnerPool({ cwd: resolve(options.cwd ?? '.') });
-  const describe = (path: string): Promise<JobShape> => pool.describe(path, memoryBytes);
+  const describe = (path: string): Promise<JobShape> => {
+    // Any sooner, the others would take the cores from the bundler and the first child, which everything waits for.
+    pool.warm(children, memoryBytes);
+    return pool.describe(path, memoryBytes);
+  };
   return withWorkspace(options, async (workspace) => {
     try {
-      pool.warm(children, memoryBytes);
+      pool.warm(1, memoryBytes);
       return await work({ workspace, pool, describe });
     } finally {
       await pool.close();

@@ -2,13 +2,14 @@ import { existsSync } from 'node:fs';
 import { realpath, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { build, type BuildFailure, type Message } from 'esbuild';
+import type { BuildFailure, Message } from 'esbuild';
 import { withPath } from '../../lib/job/disk-full.js';
 import { MillraceError } from '../../lib/job/failure.js';
 import { packageFile } from '../../lib/job/package-files.js';
 import { pinLoadedFiles } from '../../runner/loaded-files.js';
 import { digestFile } from '../digest.js';
 import { digestCode } from './code-digest.js';
+import { build } from './esbuild.js';
 import { keepOwnLocation } from './own-location.js';
 import { leaveExternalsOut, leavePackagesInPlace, refuseAddOns } from './packages.js';
 

@@ -1,7 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { transform, type Plugin } from 'esbuild';
+import type { Plugin } from 'esbuild';
+import { transform } from './esbuild.js';
 
 const ASKS_FOR_LOCATION = /\b(__dirname|__filename|import\.meta\.(url|dirname|filename))\b/;
 
