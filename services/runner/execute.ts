@@ -1,6 +1,7 @@
 import { toFailure } from '../lib/job/failure.js';
 import type { TaskOutcome } from '../lib/job/spec.js';
 import { storage } from '../lib/storage/index.js';
+import { watchStorage } from '../lib/storage/waiting.js';
 import type { Assignment } from '../task/assignment.js';
 import type { Task } from '../task/attempt.js';
 import { Exchange } from '../task/exchange.js';
@@ -16,6 +17,7 @@ export interface ExecuteHooks extends Partial<Pick<Task, 'board' | 'signal' | 's
 /** Runs one attempt in this process. It never rejects. */
 export async function executeAssignment(assignment: Assignment, hooks: ExecuteHooks = {}): Promise<TaskOutcome> {
   const { board = new ProgressBoard(), signal, observer } = hooks;
+  const unwatch = watchStorage(board.tick);
   try {
     board.fraction = 0;
     board.begin('loading the plugin');
@@ -24,5 +26,7 @@ export async function executeAssignment(assignment: Assignment, hooks: ExecuteHo
     return { ok: true, result: await program.run(task, new Exchange(assignment, board)) };
   } catch (error) {
     return { ok: false, failure: toFailure(error) };
+  } finally {
+    unwatch();
   }
 }
