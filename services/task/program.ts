@@ -1,3 +1,4 @@
+import { findJobReads } from '../lib/analysis/job-reads.js';
 import type { JobDefinition } from '../lib/job/definition.js';
 import { shapeOf } from '../lib/job/definition.js';
 import type { JobShape, TaskResult } from '../lib/job/spec.js';
@@ -16,7 +17,7 @@ export interface Program {
 
 export function jobProgram(job: JobDefinition): Program {
   return {
-    shape: async () => shapeOf(job),
+    shape: async () => ({ ...shapeOf(job), notes: await findJobReads(job) }),
     run: (task, exchange) => (exchange.kind === 'reduce' ? runReduceTask : runMapTask)({ ...task, job }, exchange),
   };
 }
