@@ -1,17 +1,14 @@
-import { stat } from 'node:fs/promises';
 import { basename, resolve } from 'node:path';
 import { resolveInputs } from '../lib/formats/inputs.js';
 import { errorMessage, MillraceError } from '../lib/job/failure.js';
-import { LIMITS } from '../lib/job/limits.js';
 import { checkReducers } from '../plan/splits.js';
 import { specVersionOf, UNNAMED_INPUT } from '../lib/job/spec.js';
 import type { JobShape, JobSpec, OutputTarget, Settings, Shipped } from '../lib/job/spec.js';
-import { formatBytes } from '../lib/job/units.js';
 import { resolveLocation } from '../lib/storage/locations.js';
 import { unlessAborted } from './abort.js';
-import { digestFile } from './digest.js';
 import { settingsOf, type RunOptions } from './options.js';
-import { buildPlugin, prebuiltPlugin, type BuiltPlugin } from './plugin.js';
+import { buildPlugin, checkBundledParams, prebuiltPlugin, type BuiltPlugin } from './plugin.js';
+import { snapshotSideFile } from './side-file.js';
 
 export interface PrepareOptions extends Omit<RunOptions, 'plugin'> {
   /** Absent when the workers bring the plugin. */
@@ -70,13 +67,13 @@ async function prepare(options: PrepareOptions, context: PrepareContext): Promis
   if (!options.output) throw new MillraceError('refused', 'the job has no output folder');
   const location = resolveLocation(options.output, cwd);
 
+  if (typed !== undefined) checkBundledParams(typed, options.params);
   const plugin = typed === undefined ? undefined : await loadPlugin({ ...options, plugin: typed, cwd }, context);
   for (const step of plugin?.shape.steps ?? []) checkReducers(step, settings);
   const paths = new Map(plugin && [[plugin.digest, plugin.path]]);
   const files: [string, Shipped][] = [];
   for (const [name, typedPath] of Object.entries(options.files ?? {})) {
-    const path = resolve(cwd, typedPath);
-    const digest = await digestSideFile(path, typedPath);
+    const { path, digest } = await snapshotSideFile(resolve(cwd, typedPath), typedPath, context.workspace);
     paths.set(digest, path);
     files.push([name, { digest, fileName: basename(path) }]);
   }
@@ -135,15 +132,4 @@ function bindInputs(inputs: PrepareOptions['inputs'] = [], wanted: string[]): In
       throw new MillraceError('refused', problem, { hint });
     }),
   );
-}
-
-async function digestSideFile(path: string, typed: string): Promise<string> {
-  try {
-    const entry = await stat(path);
-    if (!entry.isFile()) throw new Error('it is not a regular file');
-    if (entry.size > LIMITS.blobBytes) throw new Error(`it is larger than ${formatBytes(LIMITS.blobBytes)}`);
-    return await digestFile(path);
-  } catch (error) {
-    throw new MillraceError('refused', `cannot use the side file ${typed}: ${errorMessage(error)}`);
-  }
 }

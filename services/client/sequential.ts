@@ -1,6 +1,7 @@
 // The engine of `mr sequential`: one process, with no retries.
 import { once } from 'node:events';
 import { writeSync } from 'node:fs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { JobShape, JobSpec } from '../lib/job/spec.js';
 import { loadPlugin } from '../runner/load-plugin.js';
 import { guardProcess } from '../runner/process-guard.js';
@@ -48,6 +49,8 @@ async function withPlugin<Result>(
     signal.throwIfAborted();
     return await use(program as Program, { board, signal });
   } finally {
+    // What the last attempt's end rejected shows only once the event loop turns.
+    await nextTurn();
     release();
   }
 }

@@ -5,6 +5,7 @@ import type { MillraceError } from '../lib/job/failure.js';
 import type { PassPlan, TaskResult } from '../lib/job/spec.js';
 import { asFault } from '../lib/records/refusals.js';
 import type { Storage } from '../lib/storage/storage.js';
+import { AttemptEnding } from './attempt-ending.js';
 import { checkCount, Counters } from './counters.js';
 import { pluginError } from './plugin-errors.js';
 import type { ProgressBoard } from './progress-board.js';
@@ -44,7 +45,7 @@ export class Attempt {
   readonly step: StepDefinition;
   readonly counters = new Counters();
   private readonly staged: StagedWriter[] = [];
-  private readonly ending = new AbortController();
+  private readonly ending = new AttemptEnding();
   private readonly failed: Promise<void>;
   private onFailed = (): void => {};
   private firstFault?: MillraceError;
