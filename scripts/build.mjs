@@ -1,6 +1,7 @@
 // Builds dist/. Entry points are bundled because Node loads one large module much faster than many small ones.
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
+import { inlinePackages, writeLicences } from './inlined-packages.mjs';
 
 const common = { bundle: true, platform: 'node', format: 'esm', target: 'node20', outdir: 'dist', logLevel: 'warning' };
 const PAGE = 'services/coordinator/status/page';
@@ -33,7 +34,7 @@ await Promise.all([
     build({
       ...common,
       entryPoints,
-      packages: 'external',
+      plugins: [inlinePackages],
       splitting: true,
       chunkNames: `chunks/${Object.keys(entryPoints)[0]}-[hash]`,
       loader: { '.py': 'text' },
@@ -54,3 +55,4 @@ await Promise.all([
     loader: { '.html': 'copy', '.svg': 'copy' },
   }),
 ]);
+writeLicences('dist/licences.txt');
