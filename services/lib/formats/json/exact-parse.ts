@@ -1,12 +1,44 @@
 import { randomUUID } from 'node:crypto';
 
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+/** Strings are matched so that nothing inside them is. A number before a colon is left for `JSON.parse` to refuse. */
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"?|(?:-?\d[\d.eE+-]*|NaN|-?Infinity)(?:\s*:)?/g;
+const NUMBER = /^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|NaN|-?Infinity)$/;
 const INTEGER = /^-?\d+$/;
+const NOT_FINITE = /NaN|Infinity/;
 
-/** `JSON.parse`, except that an integer which a number would round becomes a bigint. */
+/** `JSON.parse`, except that an integer which a number would round becomes a bigint, and Python's NaN is read. */
 export function parseExactly(text: string): unknown {
-  const value: unknown = JSON.parse(text);
-  return holdsUnsafeNumber(value) ? parseWithBigints(text) : value;
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    if (NOT_FINITE.test(text)) return parseUnusual(text);
+    throw error;
+  }
+  return holdsUnsafeNumber(value) ? parseUnusual(text) : value;
+}
+
+/** The same, for text that is known to hold such numbers. */
+export function parseUnusual(text: string): unknown {
+  // Node 20 does not show a reviver the source text, so these pass through as strings that no data can imitate.
+  const marker = randomUUID();
+  const isUnusual = (token: string): boolean =>
+    INTEGER.test(token) ? !Number.isSafeInteger(Number(token)) : NOT_FINITE.test(token);
+  const marked = replaceNumbers(text, (token) => (isUnusual(token) ? `"${marker}${token}"` : token));
+  return JSON.parse(marked, (_name, value: unknown) => {
+    if (typeof value !== 'string' || !value.startsWith(marker)) return value;
+    const token = value.slice(marker.length);
+    return INTEGER.test(token) ? BigInt(token) : Number(token);
+  });
+}
+
+/** Each number becomes a string of its own spelling. */
+export function parseNumbersAsText(text: string): unknown {
+  return JSON.parse(replaceNumbers(text, (token) => `"${token}"`));
+}
+
+function replaceNumbers(text: string, replace: (token: string) => string): string {
+  return text.replace(STRING_OR_NUMBER, (token) => (NUMBER.test(token) ? replace(token) : token));
 }
 
 function holdsUnsafeNumber(value: unknown): boolean {
@@ -15,15 +47,4 @@ function holdsUnsafeNumber(value: unknown): boolean {
   if (Array.isArray(value)) return value.some(holdsUnsafeNumber);
   for (const name in value) if (holdsUnsafeNumber((value as Record<string, unknown>)[name])) return true;
   return false;
-}
-
-/** Node 20 does not show a reviver the source text, so the digits pass through as strings that no data can imitate. */
-function parseWithBigints(text: string): unknown {
-  const marker = randomUUID();
-  const marked = text.replace(STRING_OR_NUMBER, (token) =>
-    INTEGER.test(token) && !Number.isSafeInteger(Number(token)) ? `"${marker}${token}"` : token,
-  );
-  return JSON.parse(marked, (_name, value: unknown) =>
-    typeof value === 'string' && value.startsWith(marker) ? BigInt(value.slice(marker.length)) : value,
-  );
 }
