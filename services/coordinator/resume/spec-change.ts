@@ -10,6 +10,10 @@ const SETTING_FLAGS: Record<keyof Settings, string | null> = {
   maxBadRecords: '--max-bad-records',
   sampleRecords: '--sample',
   read: '--encoding, --delimiter or --skip-rows',
+  incremental: '--incremental',
+  until: '--until',
+  cache: null,
+  fresh: null,
   maxAttempts: null,
   stallMs: null,
 };
@@ -25,7 +29,8 @@ export function describeChange(before: JobSpec, asked: JobSpec): string | undefi
   };
   // With no plugin in the spec, the shape is the first worker's, and no part of the command.
   const isSamePlugin =
-    before.plugin?.digest === now.plugin?.digest && (!now.plugin || isDeepStrictEqual(before.shape, now.shape));
+    before.plugin?.digest === now.plugin?.digest &&
+    (!now.plugin || isDeepStrictEqual({ ...before.shape, now: 0 }, { ...now.shape, now: 0 }));
 
   const changes = [
     !isSamePlugin && 'the plugin',

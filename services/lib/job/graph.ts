@@ -41,6 +41,12 @@ export interface GraphNode {
   backups?: false;
   /** Of a root that reads stored rows: it starts once no other work can run again, and so may do what is final. */
   last?: true;
+  /** Of a root: it runs only if the job fails or is cancelled, after a node with `effects` and before any `last`. */
+  onFailure?: true;
+  /** It changes the world outside, so its tasks are never taken from the cache or from a failed job. */
+  effects?: true;
+  /** Of a node that writes `rows`: they are put in the cache when the job ends, however it does. */
+  checkpoint?: { name: string; key: string };
 
   /** Of a root: the step that it is planned and reported with. Its own id, if absent. */
   step?: number;
@@ -68,11 +74,11 @@ export type Edge =
 export type Rounds = 'first' | 'later';
 
 /**
- * A choice that is made late: whether the `rows` that a node wrote take at most `maxBytes`. A stage is planned only
+ * A choice that is made late: whether the `rows` that some nodes wrote take at most `maxBytes`. A stage is planned only
  * when the conditions of all that may be fused into it are known, so `of` must not depend on that stage.
  */
 export interface Condition {
-  of: NodeId;
+  of: NodeId[];
   maxBytes: number;
   fits: boolean;
 }

@@ -16,6 +16,8 @@ export const LIMITS = {
   mapTasks: 1_000_000,
   reducers: 10_000,
   steps: 100,
+  /** Of a pipeline's graph. */
+  nodes: 2000,
   rounds: 1000,
   counters: 1000,
   counterNameLength: 256,

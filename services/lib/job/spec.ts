@@ -77,6 +77,14 @@ export interface Settings {
   stallMs: number;
   /** Read only this many records from the start of each input. */
   sampleRecords?: number;
+  /** Plan so that a changed file moves only its own tasks, and take from the cache what has been done before. */
+  incremental?: boolean;
+  /** Where reusable work lives: an absolute path or an s3:// URL. Absent: nothing is kept. */
+  cache?: string;
+  /** Do not go on from the work of a run that was killed or failed. */
+  fresh?: boolean;
+  /** The checkpoint or step whose rows are the result. */
+  until?: string;
   /** Input options from the command line. The plugin's own values win. */
   read: { encoding?: string; delimiter?: string; skipRows?: number };
 }
@@ -99,6 +107,8 @@ export interface JobShape {
   graph?: Graph;
   /** JSON that the plugin worked out at planning, and that each of its tasks is given. */
   notes?: unknown;
+  /** When the job started, in epoch milliseconds, if the plugin asked. A resumed job keeps its own. */
+  now?: number;
   /** 2 if a worker of the first release would get it wrong. */
   version?: SpecVersion;
 }
@@ -168,6 +178,7 @@ export interface PassPlan {
   conform?: ConformPlan;
   /** The shape's. */
   notes?: unknown;
+  now?: number;
   /** Of range partitions: encoded keys in base64. */
   boundaries: string[];
   /** The totals of earlier steps, and of the round before. */
@@ -217,5 +228,15 @@ export interface TaskResult {
   /** The engine's own counts, such as the rows into an operator. They add up as counters do. */
   tallies?: Record<string, number>;
 }
+
+/** The tallies that the engine itself keeps. */
+export const TALLIES = {
+  localBytes: 'bytes:local',
+  fetchedBytes: 'bytes:fetched',
+  /** The result came from the cache. */
+  reused: 'tasks:reused',
+  /** The plugin read `context.task.index`, so the result is of no use to a task with another. */
+  usedIndex: 'tasks:used-index',
+} as const;
 
 export type TaskOutcome = { ok: true; result: TaskResult } | { ok: false; failure: Failure };

@@ -17,8 +17,12 @@ export interface Summary {
   tasks: { map: number; reduce: number };
   attempts: { total: number; failed: number; backups: number };
   badRecords: { count: number; files: PublishedFile[] };
-  /** One entry per step, or per round of a step that repeats. */
+  /** One entry per step or stage, or per round of a step that repeats. */
   steps: StepSummary[];
+  /** Under `--incremental`: how many of the tasks were taken from the cache. */
+  reusedTasks?: number;
+  /** On a cluster: the share of the shuffled and broadcast bytes that tasks found on their own worker. */
+  localShare?: number;
 }
 
 export interface PublishedFile {
@@ -43,4 +47,8 @@ export interface StepSummary {
   hotKeys: { key: string; values: number }[];
   /** The input of the largest reduce task over that of the mean one. */
   skew: number;
+  /** From when it could start until it finished. Stages that run side by side overlap. */
+  ms?: number;
+  /** Of a pipeline's stage. `at` is the operator's file and line. */
+  operators?: { name: string; at: string; rowsIn: number; rowsOut: number }[];
 }
