@@ -1,6 +1,7 @@
 // Builds dist/. Entry points are bundled because Node loads one large module much faster than many small ones.
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
+import buildWasm from './build-wasm.mjs';
 import { inlinePackages, writeLicences } from './inlined-packages.mjs';
 
 const common = { bundle: true, platform: 'node', format: 'esm', target: 'node20', outdir: 'dist', logLevel: 'warning' };
@@ -30,6 +31,7 @@ for (const name of existsSync('dist') ? readdirSync('dist') : []) {
   if (name !== 'types') rmSync(`dist/${name}`, { recursive: true });
 }
 await Promise.all([
+  buildWasm(),
   ...programs.map((entryPoints) =>
     build({
       ...common,
