@@ -1,13 +1,23 @@
 import { types } from 'node:util';
 import { LIMITS } from '../job/limits.js';
 
+class Unwritable extends TypeError {
+  constructor(
+    readonly what: string,
+    readonly path: string[] = [],
+  ) {
+    const place = path.length > 0 ? ` in the field "${path.join('.')}"` : '';
+    super(`cannot write ${what}${place}, which JSON cannot hold; convert it first, to a string or an array`);
+  }
+}
+
 /** JSON with bigints as digits. What `JSON.stringify` would turn into `null` or `{}` is a TypeError instead. */
 export function toJsonText(value: unknown, depth = 0): string {
   switch (typeof value) {
     case 'string':
       return JSON.stringify(value);
     case 'number':
-      if (!Number.isFinite(value)) throw cannotHold(String(value));
+      if (!Number.isFinite(value)) throw new Unwritable(String(value));
       return String(value);
     case 'bigint':
     case 'boolean':
@@ -15,7 +25,7 @@ export function toJsonText(value: unknown, depth = 0): string {
     case 'object':
       return value === null ? 'null' : objectText(value, depth + 1);
     default:
-      throw cannotHold(value === undefined ? 'undefined' : `a ${typeof value}`);
+      throw new Unwritable(value === undefined ? 'undefined' : `a ${typeof value}`);
   }
 }
 
@@ -34,6 +44,11 @@ export function kindOf(value: unknown): string {
   return Object.prototype.toString.call(value).slice('[object '.length, -1);
 }
 
+/** An array, or a typed array of numbers other than bytes. */
+export function isList(value: unknown): value is ArrayLike<unknown> {
+  return Array.isArray(value) || (types.isTypedArray(value) && !types.isUint8Array(value));
+}
+
 function objectText(value: object, depth: number): string {
   // A key and its value may each reach the limit, and are written inside one more object.
   if (depth > LIMITS.nesting + 1) {
@@ -47,22 +62,25 @@ function objectText(value: object, depth: number): string {
   const fields = value as Record<string, unknown>;
   if (Object.getPrototypeOf(value) !== Object.prototype) {
     if (types.isDate(value)) return `"${isoText(value)}"`;
-    if (ArrayBuffer.isView(value)) throw cannotHold('bytes');
-    if (typeof fields.toJSON !== 'function' && kindOf(value) !== 'Object') throw cannotHold(`a ${kindOf(value)}`);
+    if (ArrayBuffer.isView(value)) {
+      if (!isList(value)) throw new Unwritable('bytes');
+      return objectText(Array.from(value), depth);
+    }
+    if (typeof fields.toJSON !== 'function' && kindOf(value) !== 'Object') throw new Unwritable(`a ${kindOf(value)}`);
   }
   if (typeof fields.toJSON === 'function') return toJsonText(fields.toJSON(), depth);
   for (const name of Object.keys(fields)) {
     const field = fields[name];
-    if (field !== undefined) text += `${text === '' ? '' : ','}${JSON.stringify(name)}:${toJsonText(field, depth)}`;
+    try {
+      if (field !== undefined) text += `${text === '' ? '' : ','}${JSON.stringify(name)}:${toJsonText(field, depth)}`;
+    } catch (error) {
+      throw error instanceof Unwritable ? new Unwritable(error.what, [name, ...error.path]) : error;
+    }
   }
   return `{${text}}`;
 }
 
 function isoText(date: Date): string {
-  if (Number.isNaN(date.getTime())) throw cannotHold('an invalid Date');
+  if (Number.isNaN(date.getTime())) throw new Unwritable('an invalid Date');
   return date.toISOString();
-}
-
-function cannotHold(what: string): TypeError {
-  return new TypeError(`cannot write ${what}, which JSON cannot hold; convert it first, to a string or an array`);
 }

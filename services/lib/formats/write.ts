@@ -1,26 +1,21 @@
-import type { ColumnTypes } from '../job/column-types.js';
-import type { OutputOptions } from '../job/format-options.js';
-import { CsvWriter } from './csv/csv-writer.js';
 import type { ByteSink, RecordWriter } from './format.js';
-import { GzipSink } from './gzip.js';
 import { StepWriter } from './step/step-writer.js';
-import { BytesWriter, JsonLineWriter, TextWriter } from './text/line-writers.js';
+import { loadCodec } from './writers/codecs.js';
+import { type CompressedSink, GzipSink, ZstdSink } from './writers/compressed-sink.js';
+import { DeclaredTypes, storedFields, type WriteOptions } from './writers/declared-types.js';
+import { BytesWriter, JsonLineWriter, TextWriter, TypedJsonWriter } from './writers/line-writers.js';
 
-/** An output's options, with what a pipeline knows besides. */
-export interface WriteOptions extends OutputOptions {
-  /** Types for the columns that rows turn out to have, where `types` names none. They are all nullable. */
-  hints?: ColumnTypes;
-  /** Arrays and objects become Parquet's lists and structs, and not JSON. */
-  nested?: boolean;
-}
+export type { WriteOptions };
 
 export interface FileWriter extends RecordWriter {
-  /** Passes on what it holds, to free memory. The bytes of gzip and Parquet files depend on when this is called. */
+  /** Passes on what it holds, to free memory. The bytes of compressed and Parquet files depend on when this is called. */
   flush?(): void;
   /** About how much `flush` would free. */
   readonly heldBytes?: number;
   /** Of the text format: takes ready lines, in order with the other calls. */
   lines?: ByteSink;
+  /** Of a table, once it has ended: its `TableSchema`, encoded. */
+  schema?(): string | undefined;
 }
 
 export interface LoadedOutputFormat {
@@ -31,47 +26,69 @@ export interface LoadedOutputFormat {
 
 /** `onEscape` is called for each CSV cell that is changed to keep it from running as a formula. */
 export async function loadOutputFormat(
-  options: OutputOptions | 'step',
+  options: WriteOptions | 'step',
   onEscape?: () => void,
 ): Promise<LoadedOutputFormat> {
   if (options === 'step') return { extension: '', createWriter: (sink) => new StepWriter(sink) };
   const format = await loadPlainFormat(options, onEscape);
   // Parquet compresses its own pages.
   if (options.compression === undefined || options.format === 'parquet') return format;
-  return { extension: `${format.extension}.gz`, createWriter: (sink) => gzipped(format, new GzipSink(sink)) };
+  if (options.compression === 'gzip') {
+    return { extension: `${format.extension}.gz`, createWriter: (sink) => compressed(format, new GzipSink(sink)) };
+  }
+  const zstd = await loadCodec('zstd');
+  return { extension: `${format.extension}.zst`, createWriter: (sink) => compressed(format, new ZstdSink(sink, zstd)) };
 }
 
-async function loadPlainFormat(options: OutputOptions, onEscape?: () => void): Promise<LoadedOutputFormat> {
+async function loadPlainFormat(options: WriteOptions, onEscape?: () => void): Promise<LoadedOutputFormat> {
   switch (options.format) {
     case 'text':
       return { extension: '', createWriter: (sink) => new TextWriter(sink) };
     case 'bytes':
       return { extension: '', createWriter: (sink) => new BytesWriter(sink) };
-    case 'jsonl':
-      return { extension: '.jsonl', createWriter: (sink) => new JsonLineWriter(sink) };
+    case 'jsonl': {
+      const fields = storedFields(options.types ?? {});
+      if (fields.length === 0) return { extension: '.jsonl', createWriter: (sink) => new JsonLineWriter(sink) };
+      const encode = (await import('./writers/typed-json.js')).rowEncoder(fields);
+      return { extension: '.jsonl', createWriter: (sink) => new TypedJsonWriter(sink, encode) };
+    }
     case 'csv':
-    case 'tsv':
-      return { extension: `.${options.format}`, createWriter: (sink) => new CsvWriter(sink, options, onEscape) };
+    case 'tsv': {
+      const { CsvWriter } = await import('./writers/csv-writer.js');
+      const declared = new DeclaredTypes(options);
+      return {
+        extension: `.${options.format}`,
+        createWriter: (sink) => new CsvWriter(sink, options, declared, onEscape),
+      };
+    }
     case 'parquet': {
-      const { ParquetFileWriter } = await import('./parquet/parquet-writer.js');
-      return { extension: '.parquet', createWriter: (sink) => new ParquetFileWriter(sink, options) };
+      const { ParquetFileWriter } = await import('./writers/parquet/parquet-writer.js');
+      const [declared, compress] = [new DeclaredTypes(options), await loadCodec(options.compression ?? 'snappy')];
+      return {
+        extension: '.parquet',
+        createWriter: (sink) => new ParquetFileWriter(sink, options, declared, compress),
+      };
     }
   }
 }
 
-function gzipped(format: LoadedOutputFormat, gzip: GzipSink): FileWriter {
-  const writer = format.createWriter(gzip.write);
+function compressed(format: LoadedOutputFormat, sink: CompressedSink): FileWriter {
+  const writer = format.createWriter(sink.write);
   return {
     pair: (key, value) => writer.pair(key, value),
     record: (record) => writer.record(record),
     lines: writer.lines,
+    schema: () => writer.schema?.(),
+    get heldBytes() {
+      return (writer.heldBytes ?? 0) + sink.heldBytes;
+    },
     flush() {
       writer.flush?.();
-      gzip.flush();
+      sink.flush();
     },
     end() {
       writer.end();
-      gzip.end();
+      sink.end();
     },
   };
 }

@@ -6,13 +6,17 @@ const HELD_CHARACTERS = 16 * KiB;
 const LINE_BREAK = /[\n\r]/;
 
 /** Gathers lines in a string, so that a record costs no native call and an idle writer holds no buffer. */
-export abstract class LineWriter implements RecordWriter {
+abstract class LineWriter implements RecordWriter {
   private held = '';
 
   constructor(protected readonly sink: ByteSink) {}
 
   abstract pair(key: unknown, value: unknown): void;
   abstract record(record: unknown): void;
+
+  get heldBytes(): number {
+    return this.held.length;
+  }
 
   flush(): void {
     if (this.held === '') return;
@@ -53,6 +57,23 @@ export class JsonLineWriter extends LineWriter {
 
   record(record: unknown): void {
     this.line(typeof record === 'string' ? oneLine(record) : toJsonText(record));
+  }
+}
+
+export class TypedJsonWriter extends LineWriter {
+  constructor(
+    sink: ByteSink,
+    private readonly encode: (row: unknown) => string,
+  ) {
+    super(sink);
+  }
+
+  pair(key: unknown, value: unknown): void {
+    this.record({ key, value });
+  }
+
+  record(record: unknown): void {
+    this.line(this.encode(record));
   }
 }
 
