@@ -11,7 +11,7 @@ import { printable } from './text.js';
 export async function printResult(folder: string, { outputs }: Summary, signal?: AbortSignal): Promise<void> {
   const names = outputs.map(({ name }) => name);
   const isParquet = names.some((name) => name.endsWith('.parquet'));
-  const isBinary = isParquet || names.some((name) => name.endsWith('.gz'));
+  const isBinary = isParquet || names.some((name) => /\.(gz|zst)$/.test(name));
   if ((isBinary && process.stdout.isTTY) || (isParquet && names.length > 1)) {
     throw new MillraceError('refused', 'this result cannot be printed', { hint: 'Pass -o DIR to save it.' });
   }

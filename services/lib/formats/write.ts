@@ -14,6 +14,8 @@ export interface FileWriter extends RecordWriter {
   readonly heldBytes?: number;
   /** Of the text format: takes ready lines, in order with the other calls. */
   lines?: ByteSink;
+  /** Of CSV: takes a ready row, without its line end. */
+  row?: ByteSink;
   /** Of a table, once it has ended: its `TableSchema`, encoded. */
   schema?(): string | undefined;
 }
@@ -78,6 +80,7 @@ function compressed(format: LoadedOutputFormat, sink: CompressedSink): FileWrite
     pair: (key, value) => writer.pair(key, value),
     record: (record) => writer.record(record),
     lines: writer.lines,
+    row: writer.row,
     schema: () => writer.schema?.(),
     get heldBytes() {
       return (writer.heldBytes ?? 0) + sink.heldBytes;

@@ -16,10 +16,23 @@ export interface TableSchema {
   version: typeof TABLE_SCHEMA_VERSION;
   format: 'csv' | 'tsv' | 'parquet';
   compression?: 'gzip' | 'zstd';
+  escapeFormulas?: false;
   /** In CSV every column is a `string`. */
   fields: StoredField[];
   /** The file has no rows, so its columns are only what was known in advance. */
   blank?: true;
+  /** Of CSV: columns appeared after the header was written, so the header and the earlier rows lack them. */
+  ragged?: true;
+  /** Of Parquet whose schema changed on the way: where each of the whole files ends that it is made of. */
+  pieceEnds?: number[];
+}
+
+/** The `detail` of a file that is to be written again. */
+export interface Misfit {
+  node: number;
+  schema: string;
+  /** Its new schema's index in `ConformPlan.schemas`. */
+  target: number;
 }
 
 /** Each may become any later one with no loss. */
@@ -52,28 +65,65 @@ export function decodeSchema(text: string): TableSchema {
   });
 }
 
+/** The table that a file belongs to: its folder, less the names of partitions such as `day=1`. */
+export function tableOf(fileName: string): string {
+  const folders = fileName.split('/').slice(0, -1);
+  return folders.filter((folder) => !folder.includes('=')).join('/');
+}
+
+/**
+ * The schema that each of an output's files is to have. A job may write unrelated tables to folders such as `users`
+ * and `orders`, so these agree with each other only if they have the same columns, of types that can be merged.
+ */
+export function agreedSchemas(files: readonly { name: string; schema: string }[]): string[] {
+  const tables = groupBy(files, ({ name }) => tableOf(name));
+  const agreed = new Map(
+    [...tables].map(([table, members]) => [table, agreedSchema(members.map(({ schema }) => schema))]),
+  );
+  const namesOf = (schema: string): string =>
+    JSON.stringify(
+      decodeSchema(schema)
+        .fields.map(([name]) => name)
+        .sort(),
+    );
+  for (const alike of groupBy([...agreed], ([, schema]) => namesOf(schema)).values()) {
+    const shared = mergedSchema(alike.map(([, schema]) => schema));
+    if (typeof shared === 'string') for (const [table] of alike) agreed.set(table, shared);
+  }
+  return files.map(({ name }) => agreed.get(tableOf(name))!);
+}
+
 /** The schema that holds the rows of all these files, which come in file order. Columns are in order of appearance. */
 export function agreedSchema(schemas: readonly string[]): string {
+  const merged = mergedSchema(schemas);
+  if (typeof merged === 'string') return merged;
+  throw new MillraceError('plugin-invalid', `the files of the output cannot share a schema: ${merged.message}`);
+}
+
+function mergedSchema(schemas: readonly string[]): string | TypeError {
   const all = [...new Set(schemas)].map(decodeSchema);
   const filled = all.filter(({ blank }) => !blank);
   try {
     const fields = (filled.length > 0 ? filled : all)
       .map((schema) => schema.fields)
       .reduce((agreed, next) => mergeFields(agreed, next, ''));
-    return encodeSchema({ format: all[0].format, compression: all[0].compression, fields });
+    const { format, compression, escapeFormulas } = all[0];
+    return encodeSchema({ format, compression, escapeFormulas, fields });
   } catch (error) {
-    if (!(error instanceof TypeError)) throw error;
-    throw new MillraceError('plugin-invalid', `the files of the output cannot share a schema: ${error.message}`);
+    if (error instanceof TypeError) return error;
+    throw error;
   }
 }
 
 /** Whether a file can be published as it is. */
 export function fitsSchema(schema: string, agreed: string): boolean {
-  return schema === agreed || isSameType(decodeSchema(schema), decodeSchema(agreed));
+  if (schema === agreed) return true;
+  const own = decodeSchema(schema);
+  return !own.ragged && !own.pieceEnds && isSameType(own, decodeSchema(agreed));
 }
 
 /** Whether both are written alike. */
-export function isSameType(a: StoredType, b: StoredType): boolean {
+function isSameType(a: StoredType, b: StoredType): boolean {
   if (typeof a === 'string' || typeof b === 'string') return writtenAs(a) === writtenAs(b);
   if ('item' in a || 'item' in b) return 'item' in a && 'item' in b && isSameType(a.item, b.item);
   return (
@@ -121,6 +171,16 @@ function mergeFields(a: readonly StoredField[], b: readonly StoredField[], prefi
   const fields = new Map(a);
   for (const [name, type] of b) fields.set(name, mergeTypes(fields.get(name) ?? 'null', type, prefix + name));
   return [...fields];
+}
+
+function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key)!.push(item);
+  }
+  return groups;
 }
 
 function plural(type: StoredType): string {

@@ -16,7 +16,8 @@ export class OutputFile {
 
   /** Call it once the writer has ended. */
   async commit(): Promise<StagedFile> {
-    return this.staged.commit();
+    const schema = this.writer.schema?.();
+    return { ...(await this.staged.commit()), ...(schema !== undefined && { schema }) };
   }
 }
 

@@ -6,6 +6,7 @@ const MAX_NAME_BYTES = 255;
 /** Leaves room in an S3 key, which holds 1,024 bytes, for the output's own path and the file's name. */
 const MAX_FOLDER_BYTES = 700;
 const HADOOP_INDEX_WIDTH = 5;
+const FORBIDDEN_ON_WINDOWS = /[<>:"|?*]|[. ]$|^(con|prn|aux|nul|(com|lpt)[1-9¹²³]) *(\.|$)/i;
 
 /** A task's index, padded so that names sort in task order. */
 export function paddedIndex(index: number, tasks: number, minWidth = 1): string {
@@ -20,12 +21,16 @@ export function outputName(layout: OutputTarget['layout'], index: number, tasks:
 
 /**
  * Folder names come from the data. Throws unless this one stays inside the output, and clear of the engine's files.
- * A name over a limit is a `MillraceError`, which no allowance of bad records covers.
+ * A name that only a limit or the system forbids is a `MillraceError`, which no allowance of bad records covers.
  */
-export function checkFolder(folder: string, isPartition = false): void {
+export function checkFolder(folder: string, { isPartition = false, isOnWindows = false } = {}): void {
   const refusal = (problem: string): string => `${preview(folder)} cannot be an output folder: ${problem}`;
   const problem = folderProblem(folder, isPartition);
   if (problem !== undefined) throw new TypeError(refusal(problem));
+  if (isOnWindows && folder.split('/').some((name) => FORBIDDEN_ON_WINDOWS.test(name))) {
+    const rule = 'Windows forbids < > : " | ? *, a dot or space at the end, and device names such as CON and NUL';
+    throw new MillraceError('plugin-invalid', refusal(rule));
+  }
   if (Buffer.byteLength(folder) > MAX_FOLDER_BYTES) {
     throw new MillraceError('limit-exceeded', refusal(`it is longer than ${MAX_FOLDER_BYTES} bytes`));
   }

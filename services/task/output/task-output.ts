@@ -8,6 +8,7 @@ import { LIMITS } from '../../lib/job/limits.js';
 import type { TaskResult } from '../../lib/job/spec.js';
 import { formatCount, MiB } from '../../lib/job/units.js';
 import { encodeKey } from '../../lib/records/key-codec.js';
+import { isS3 } from '../../lib/storage/locations.js';
 import { mapInParallel } from '../../lib/storage/parallel.js';
 import type { Attempt, Task } from '../attempt.js';
 import { copyRecord } from '../copy-record.js';
@@ -192,7 +193,8 @@ export class TaskOutput {
       throw this.attempt.fail(misuse('only the last step can write to a folder: the others feed later steps'));
     }
     try {
-      checkFolder(folder, this.partitions !== undefined);
+      const isOnWindows = process.platform === 'win32' && !isS3(this.attempt.task.plan.staging);
+      checkFolder(folder, { isPartition: this.partitions !== undefined, isOnWindows });
     } catch (error) {
       throw error instanceof MillraceError ? this.attempt.fail(error) : error;
     }

@@ -59,6 +59,9 @@ export class CsvCells {
         if (typeof digits === 'number') return appendDecimal(this.out, digits, scalar.scale);
         return void appendUtf8(this.out, decimalText(digits, scalar.scale));
       }
+      case 'bytes':
+        // Base64 may start with a plus sign, and cannot spell a formula that does anything.
+        return void appendUtf8(this.out, (checkedValue(value, scalar) as string) || '""');
       case 'json':
         return this.text(json!(value), scalar.column);
       default:

@@ -17,13 +17,13 @@ export class CsvRearranger {
 
   /** `sources` has, for each new column, its index in the old rows, or -1. Rows may end before it. */
   constructor(
-    private readonly sink: ByteSink,
+    private readonly onRow: ByteSink,
     private readonly delimiter: number,
     private readonly sources: readonly number[],
   ) {}
 
   write(chunk: Uint8Array): void {
-    const { input, out, delimiter } = this;
+    const { input, delimiter } = this;
     const from = input.position;
     input.raw(chunk);
     const { bytes, position: end } = input;
@@ -45,16 +45,16 @@ export class CsvRearranger {
     input.position = end - rowStart;
     this.starts = starts.map((start) => start - rowStart);
     this.isQuoted = isQuoted;
-    this.sink(out.written());
-    out.position = 0;
   }
 
   private writeRow(starts: readonly number[]): void {
     const { input, out, sources, delimiter } = this;
+    out.position = 0;
     for (let i = 0; i < sources.length; i++) {
+      if (i > 0) out.byte(delimiter);
       const source = sources[i];
       if (source >= 0 && source + 1 < starts.length) out.copy(input, starts[source], starts[source + 1] - 1);
-      out.byte(i + 1 < sources.length ? delimiter : LF);
     }
+    this.onRow(out.written());
   }
 }

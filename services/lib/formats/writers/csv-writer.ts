@@ -21,6 +21,7 @@ export class CsvWriter implements RecordWriter {
   private readonly cells: CsvCells;
   private readonly delimiter: number;
   private header: readonly string[] = [];
+  private headerLine = Buffer.alloc(0);
   private hasRows = false;
   private hasFinishedLines = false;
 
@@ -51,6 +52,12 @@ export class CsvWriter implements RecordWriter {
     appendUtf8(this.cells.out, oneLine(record));
     this.endLine();
   }
+
+  readonly row: ByteSink = (bytes) => {
+    const { out } = this.cells;
+    out.raw(bytes);
+    this.endRow(out.position - bytes.length);
+  };
 
   flush(): void {
     this.drain();
@@ -85,10 +92,28 @@ export class CsvWriter implements RecordWriter {
       if (i > 0) out.byte(delimiter);
       cells.cell(values[i], columns[i]);
     }
-    if (out.position - start < columns.length) {
-      // Readers pass over a row of bare delimiters as blank.
+    this.endRow(start);
+  }
+
+  /** Readers pass over a row of bare delimiters as blank, and over one that repeats the header. Quotes prevent both. */
+  private endRow(start: number): void {
+    const { out } = this.cells;
+    const { headerLine, columns } = this;
+    const length = out.position - start;
+    if (length < columns.length) {
       out.reserve(2);
-      out.bytes.fill(delimiter, start, (out.position += 2)).fill(QUOTE, start, start + 2);
+      out.bytes.fill(this.delimiter, start, (out.position += 2)).fill(QUOTE, start, start + 2);
+    } else if (
+      length === headerLine.length &&
+      columns.length > 1 &&
+      headerLine.compare(out.bytes, start, out.position) === 0
+    ) {
+      const cell = new RegExp(`((?:"[^"]*")+)|[^${String.fromCharCode(this.delimiter)}]+`, 'g');
+      out.position = start;
+      appendUtf8(
+        out,
+        headerLine.toString().replace(cell, (text, quoted?: string) => quoted ?? `"${text}"`),
+      );
     }
     this.hasRows = true;
     this.endLine();
@@ -113,10 +138,13 @@ export class CsvWriter implements RecordWriter {
   private writeHeader(names: readonly string[]): void {
     if (names.length === 0) return;
     this.header = [...names];
+    const { out } = this.cells;
+    const start = out.position;
     for (const [index, name] of names.entries()) {
-      if (index > 0) this.cells.out.byte(this.delimiter);
+      if (index > 0) out.byte(this.delimiter);
       this.cells.text(name, name);
     }
+    this.headerLine = Buffer.from(out.written().subarray(start));
     this.endLine();
   }
 

@@ -1,4 +1,5 @@
 import { type ColumnTypes, parseColumns } from '../../job/column-types.js';
+import { MillraceError } from '../../job/failure.js';
 import type { OutputOptions } from '../../job/format-options.js';
 import { type StoredField, type StoredType, storedType } from '../../job/table-schema.js';
 import { TableColumns } from './table-columns.js';
@@ -25,7 +26,9 @@ export class DeclaredTypes {
     this.closed = agreed?.map(([name]) => name) ?? columns;
     this.expected = Object.keys(types);
     const stray = columns && this.expected.find((name) => !columns.includes(name));
-    if (stray !== undefined) throw new TypeError(`the output's "types" names "${stray}", which its "columns" lacks`);
+    if (stray !== undefined) {
+      throw new MillraceError('plugin-invalid', `the output's "types" names "${stray}", which its "columns" lacks`);
+    }
   }
 
   typeOf(column: string): StoredType | undefined {

@@ -99,7 +99,7 @@ export function checkedValue(value: unknown, scalar: scalars.Scalar): unknown {
     case 'timestamp':
       return new Date(scalars.asTime(value, scalar));
     case 'bytes':
-      return scalars.asBytes(value, scalar);
+      return Buffer.from(scalars.asBytes(value, scalar)).toString('base64');
     default:
       return value;
   }
