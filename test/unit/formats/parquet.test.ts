@@ -53,8 +53,8 @@ test('a row is copied when it is written', async () => {
 });
 
 test.each([
-  [[{ a: 1 }, { a: 'x' }], /"a" holds numbers, so it cannot take a string/],
-  [[{ a: 0.5 }, { a: 2n ** 60n }], /cannot take a bigint/],
+  [[{ a: 1 }, { a: 'x' }], /"a" holds both numbers and strings/],
+  [[{ a: 0.5 }, { a: 2n ** 60n }], /both fractions and integers/],
   [[{ a: 2n ** 63n }], /64-bit/],
   [[{ a: new Map() }], /Map/],
   [['line'], /must be an object/],
