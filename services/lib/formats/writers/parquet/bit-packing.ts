@@ -8,12 +8,11 @@ export function bitWidth(max: number): number {
 
 /** Parquet's hybrid encoding, as one run: of a repeated value, or of packed ones, whose repeats the codec finds. */
 export function appendHybrid(out: ByteWriter, values: SmallIntegers, width: number): void {
-  const [first] = values;
-  let same = 0;
-  while (same < values.length && values[same] === first) same++;
-  if (same === values.length) {
-    out.varint(2 * same);
-    for (let bit = 0; bit < width; bit += 8) out.byte(first >> bit);
+  // All values are the same if each equals the next, which one native comparison tells.
+  const bytes = Buffer.from(values.buffer, values.byteOffset, values.byteLength);
+  if (bytes.subarray(values.BYTES_PER_ELEMENT).equals(bytes.subarray(0, -values.BYTES_PER_ELEMENT))) {
+    out.varint(2 * values.length);
+    for (let bit = 0; bit < width; bit += 8) out.byte(values[0] >> bit);
   } else {
     out.varint(2 * Math.ceil(values.length / 8) + 1);
     appendPacked(out, values, width);

@@ -2,7 +2,7 @@ import { ByteWriter } from '../../../records/bytes.js';
 import type { Compress } from '../codecs.js';
 import { appendHybrid, appendPacked, bitWidth } from './bit-packing.js';
 import { type Bounds, boundsOf } from './bounds.js';
-import { dictionaryOf } from './dictionary.js';
+import { Dictionary } from './dictionary.js';
 import type { LeafValues } from './leaf-values.js';
 import type { Levels } from './levels.js';
 import { serialize, struct } from './thrift-struct.js';
@@ -28,7 +28,7 @@ const page = new ByteWriter();
 export function encodeChunk(values: LeafValues, levels: Levels, compress: Compress, parts: Uint8Array[]): Chunk {
   const { storage, count } = values;
   const { slots } = levels;
-  const dictionary = storage.physical === 'BOOLEAN' ? undefined : dictionaryOf(values);
+  const dictionary = Dictionary.of(values);
   const bounds = storage.converted === 'JSON' ? undefined : boundsOf((dictionary ?? values).out, storage);
   const chunk = { dictionaryBytes: 0, storedBytes: 0, plainBytes: 0, slots, nulls: slots - count, bounds };
   const addPage = (type: number, body: Uint8Array, details: Record<number, unknown>): void => {

@@ -9,6 +9,7 @@ import { LeafValues } from './leaf-values.js';
 import { intoLists, intoOptional, type Levels } from './levels.js';
 
 const MAX_SAFE = BigInt(Number.MAX_SAFE_INTEGER);
+const NULL_BYTES = 8;
 const LIST_BYTES = 8;
 
 /** Where a column lies in its file. */
@@ -32,10 +33,12 @@ export class Column {
   private alsoTakes = '';
   private readonly isInferred: boolean;
   private required = false;
-  private present = new ByteWriter(0);
+  /** Which entries are null. Most columns have none, and then a value costs nothing here. */
+  private readonly nulls: number[] = [];
+  private entries = 0;
   private leaf?: LeafValues;
   private item?: Column;
-  private lengths: number[] = [];
+  private readonly lengths: number[] = [];
   private fields?: Fields;
 
   /** With no type, it follows from the values. */
@@ -60,21 +63,21 @@ export class Column {
   add(value: unknown, knownShape?: string): number {
     if (value === undefined || value === null) {
       if (this.required) throw neverNull(this.place.name);
-      this.present.byte(0);
-      return 1;
+      this.nulls.push(this.entries++);
+      return NULL_BYTES;
     }
     if (this.isInferred) {
       const shape = knownShape ?? shapeOf(value, this.place.nested);
       if (shape !== this.shape && shape !== this.alsoTakes) this.widen(shape);
     }
-    this.present.byte(1);
-    return this.leaf !== undefined ? this.leaf.add(value) + 1 : this.addNested(value);
+    this.entries++;
+    return this.leaf !== undefined ? this.leaf.add(value) : this.addNested(value);
   }
 
   /** Hands over each leaf's values, and forgets them. With `frees`, it gives up its buffers too. */
   drain(outer: Levels, visit: LeafVisitor, frees: boolean): void {
     const { leaf, item, fields } = this;
-    const levels = this.required ? outer : intoOptional(outer, this.present.written());
+    const levels = this.required ? outer : intoOptional(outer, this.entries, this.nulls.splice(0));
     if (leaf) {
       visit(leaf, levels);
       leaf.count = leaf.out.position = 0;
@@ -82,8 +85,7 @@ export class Column {
     }
     item?.drain(intoLists(levels, this.lengths.splice(0)), visit, frees);
     fields?.drain(levels, visit, frees);
-    this.present.position = 0;
-    if (frees) this.present = new ByteWriter(0);
+    this.entries = 0;
   }
 
   private addNested(value: unknown): number {

@@ -8,62 +8,113 @@ const MIN_USES_PER_ENTRY = 5;
 /** If this many values are nearly all different, the rest will not fit. */
 const TRIAL_VALUES = 4096;
 const TRIAL_REPEATS = 64;
+const MULTIPLIER = 0x9e3779b1 | 0;
 
-export interface Dictionary {
-  count: number;
-  /** The different values, in the plain encoding. */
-  out: ByteWriter;
-  indexes: Uint16Array;
-}
+/** A column's different values, found by their bytes. */
+export class Dictionary {
+  count = 0;
+  /** The entries, in the plain encoding. */
+  readonly out = new ByteWriter(0);
+  readonly indexes: Uint16Array;
+  /** A hash table, in which each slot holds an entry's number plus 1. */
+  private readonly slots: Uint16Array;
+  private readonly shift: number;
 
-/** Finds a column's different values, by their bytes. It is undefined unless they are few enough to be worth it. */
-export function dictionaryOf({ count, out: source, storage: { width } }: LeafValues): Dictionary | undefined {
-  const maxEntries = Math.min(MAX_ENTRIES, Math.floor(count / MIN_USES_PER_ENTRY));
-  if (maxEntries === 0) return undefined;
-  const slotBits = 33 - Math.clz32(maxEntries - 1);
-  /** Each holds an entry's number plus 1. */
-  const slots = new Uint16Array(1 << slotBits);
-  const firstPlaces = new Int32Array(maxEntries);
-  const indexes = new Uint16Array(count);
-  const out = new ByteWriter(0);
-  const { view } = source;
-  let entries = 0;
-  for (let i = 0, at = 0; i < count; i++) {
-    const length = width > 0 ? width : 4 + view.getInt32(at, true);
-    let slot = hash(view, at, length) >>> (32 - slotBits);
-    while (slots[slot] !== 0 && !isSame(view, firstPlaces[slots[slot] - 1], at, length)) {
-      slot = (slot + 1) & (slots.length - 1);
-    }
-    if (slots[slot] === 0) {
-      if (entries === maxEntries || out.position + length > MAX_BYTES) return undefined;
-      if (entries === TRIAL_VALUES && i < TRIAL_VALUES + TRIAL_REPEATS) return undefined;
-      out.copy(source, at, at + length);
-      firstPlaces[entries] = at;
-      slots[slot] = ++entries;
-    }
-    indexes[i] = slots[slot] - 1;
-    at += length;
+  private constructor(
+    private readonly values: LeafValues,
+    private readonly maxEntries: number,
+  ) {
+    this.indexes = new Uint16Array(values.count);
+    this.shift = Math.clz32(maxEntries - 1) - 1;
+    this.slots = new Uint16Array(2 ** (32 - this.shift));
   }
-  return { count: entries, out, indexes };
+
+  /** Undefined unless the different values are few enough to be worth it. */
+  static of(values: LeafValues): Dictionary | undefined {
+    const maxEntries = Math.min(MAX_ENTRIES, Math.floor(values.count / MIN_USES_PER_ENTRY));
+    if (maxEntries === 0 || values.storage.physical === 'BOOLEAN') return undefined;
+    const dictionary = new Dictionary(values, maxEntries);
+    const { width } = values.storage;
+    return (width === 4 || width === 8 ? dictionary.indexWords(width) : dictionary.indexBytes(width))
+      ? dictionary
+      : undefined;
+  }
+
+  /** Values of one or two words need no loop to be hashed or compared. */
+  private indexWords(width: number): boolean {
+    const { slots, indexes, shift } = this;
+    const { view } = this.values.out;
+    const mask = slots.length - 1;
+    const words = new Int32Array(2 * this.maxEntries);
+    for (let i = 0, at = 0; i < indexes.length; i++, at += width) {
+      const first = view.getInt32(at, true);
+      const last = view.getInt32(at + width - 4, true);
+      let slot = (mix(mix(0, last), first) >>> shift) | 0;
+      let entry = slots[slot] - 1;
+      while (entry >= 0 && (words[2 * entry] !== first || words[2 * entry + 1] !== last)) {
+        slot = (slot + 1) & mask;
+        entry = slots[slot] - 1;
+      }
+      if (entry < 0) {
+        entry = this.count;
+        if (!this.add(slot, i, at, width)) return false;
+        words[2 * entry] = first;
+        words[2 * entry + 1] = last;
+      }
+      indexes[i] = entry;
+    }
+    return true;
+  }
+
+  private indexBytes(width: number): boolean {
+    const { slots, indexes, shift } = this;
+    const { view } = this.values.out;
+    const mask = slots.length - 1;
+    const places = new Int32Array(this.maxEntries);
+    for (let i = 0, at = 0; i < indexes.length; i++) {
+      const length = width > 0 ? width : 4 + view.getInt32(at, true);
+      let slot = (hash(view, at, length) >>> shift) | 0;
+      let entry = slots[slot] - 1;
+      while (entry >= 0 && !isSame(view, places[entry], at, length)) {
+        slot = (slot + 1) & mask;
+        entry = slots[slot] - 1;
+      }
+      if (entry < 0) {
+        entry = this.count;
+        if (!this.add(slot, i, at, length)) return false;
+        places[entry] = at;
+      }
+      indexes[i] = entry;
+      at += length;
+    }
+    return true;
+  }
+
+  /** Makes an entry of value number `index`. It is false if the dictionary is to be given up. */
+  private add(slot: number, index: number, at: number, length: number): boolean {
+    if (this.count === this.maxEntries || this.out.position + length > MAX_BYTES) return false;
+    if (this.count === TRIAL_VALUES && index < TRIAL_VALUES + TRIAL_REPEATS) return false;
+    this.out.copy(this.values.out, at, at + length);
+    this.slots[slot] = ++this.count;
+    return true;
+  }
 }
 
+function mix(state: number, word: number): number {
+  return Math.imul(state ^ (state >>> 15) ^ word, MULTIPLIER);
+}
+
+/** No value is shorter than a word, so the last word may overlap the one before. */
 function hash(view: DataView, start: number, length: number): number {
+  const last = start + length - 4;
   let state = 0;
-  for (let at = start, left = length; left > 0; at += 4, left -= 4) {
-    state = Math.imul(state ^ (state >>> 15) ^ wordAt(view, at, left), 0x9e3779b1);
-  }
-  return state;
+  for (let at = start; at < last; at += 4) state = mix(state, view.getInt32(at, true));
+  return mix(state, view.getInt32(last, true));
 }
 
-/** A value that starts with its length differs in its first word from any shorter one. */
+/** A value that starts with its length differs in its first word from one of another length. */
 function isSame(view: DataView, a: number, b: number, length: number): boolean {
-  for (let at = 0; at < length; at += 4) {
-    if (wordAt(view, a + at, length - at) !== wordAt(view, b + at, length - at)) return false;
-  }
-  return true;
-}
-
-function wordAt(view: DataView, at: number, bytesLeft: number): number {
-  const word = view.getInt32(at, true);
-  return bytesLeft >= 4 ? word : word << (32 - 8 * bytesLeft);
+  const last = length - 4;
+  for (let at = 0; at < last; at += 4) if (view.getInt32(a + at, true) !== view.getInt32(b + at, true)) return false;
+  return view.getInt32(a + last, true) === view.getInt32(b + last, true);
 }

@@ -16,9 +16,11 @@ export function rowLevels(rows: number): Levels {
   return { slots: rows, maxDefinition: 0, maxRepetition: 0, definition: NONE, repetition: NONE };
 }
 
-/** Goes into a column that may be null. `present` has a 0 or a 1 for each slot that holds a value. */
-export function intoOptional(outer: Levels, present: Uint8Array): Levels {
+/** Goes into a column that may be null. It has an entry for each slot that holds a value, and `nulls` numbers some. */
+export function intoOptional(outer: Levels, entries: number, nulls: readonly number[]): Levels {
   const { slots, maxDefinition } = outer;
+  const present = new Uint8Array(entries).fill(1);
+  for (const entry of nulls) present[entry] = 0;
   if (maxDefinition === 0) return { ...outer, maxDefinition: 1, definition: present };
   const definition = new Uint8Array(outer.definition);
   for (let slot = 0, next = 0; slot < slots; slot++) {
