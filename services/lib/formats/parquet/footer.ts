@@ -85,7 +85,7 @@ function parseFooter(bytes: Buffer, fileBytes: number): Footer {
   const properties = new Map(pairs.map(({ 1: key, 2: value = '' }) => [String(key), String(value)]));
   const schema = parseSchema(elements, properties);
   const filled = groups.filter(({ rows }) => rows !== 0);
-  if (filled.some(({ rows, chunksAt }) => !(rows > 0) || chunksAt.length !== schema.leaves.length)) {
+  if (filled.some(({ rows, chunksAt }) => !(rows > 0 && rows < 2 ** 31) || chunksAt.length !== schema.leaves.length)) {
     throw new Error('a row group does not match the schema');
   }
   return { schema, groups: filled, bytes };

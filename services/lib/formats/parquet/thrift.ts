@@ -16,7 +16,7 @@ const STRUCT = 12;
 /** The bytes ended inside a value. */
 export class CutShort extends Error {
   constructor() {
-    super('its metadata is cut short');
+    super('a header or a page is cut short');
   }
 }
 
@@ -79,18 +79,18 @@ export class ThriftReader {
     return Math.max(BYTE, this.bytes[this.at] & 15);
   }
 
-  private byte(): number {
+  byte(): number {
     if (this.at >= this.bytes.length) throw new CutShort();
     return this.bytes[this.at++];
   }
 
   /** Returns where the bytes start. */
-  private pass(count: number): number {
+  pass(count: number): number {
     if (!(this.at + count <= this.bytes.length)) throw new CutShort();
     return (this.at += count) - count;
   }
 
-  private unsigned(): number {
+  unsigned(): number {
     for (let value = 0, weight = 1; ; weight *= 128) {
       const byte = this.byte();
       value += (byte & 127) * weight;
