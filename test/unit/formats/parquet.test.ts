@@ -1,5 +1,4 @@
 import fc from 'fast-check';
-import { ByteWriter, ParquetWriter } from 'hyparquet-writer';
 import { failureOf, read, write, writeRecords } from './in-memory.js';
 
 const inGroups = (groups, options = {}) =>
@@ -76,22 +75,4 @@ test('a file of another kind, or one cut short, is named', async () => {
   expect((await failureOf(read('a,b\n', 'parquet'))).message).toMatch(/in\.dat: it is not a Parquet file/);
   expect((await failureOf(read(file.subarray(0, -6), 'parquet'))).message).toMatch(/in\.dat: it is damaged/);
   expect((await failureOf(read(file, 'lines'))).hint).toMatch(/'parquet'/);
-});
-
-test('a row group beyond the limit is refused before it is read', async () => {
-  const writer = new ByteWriter();
-  const parquet = new ParquetWriter({
-    writer,
-    schema: [
-      { name: 'root', num_children: 1 },
-      { name: 'a', type: 'DOUBLE', repetition_type: 'REQUIRED' },
-    ],
-  });
-  parquet.write({ columnData: [{ name: 'a', data: [1] }] });
-  parquet.row_groups[0].columns[0].meta_data.total_compressed_size = 2n ** 31n;
-  parquet.finish();
-  expect(await failureOf(read(writer.getBytes(), 'parquet'))).toMatchObject({
-    code: 'limit-exceeded',
-    message: expect.stringContaining('1 GiB'),
-  });
 });

@@ -6,13 +6,23 @@ import { suggest } from '../../job/suggest.js';
 import { unreadable } from '../byte-ranges.js';
 import type { ReadOptions } from '../format.js';
 import { Column, type OpenFile } from './column.js';
+import { typeOf } from './file-columns.js';
 import { nestedReader } from './nested.js';
-import type { RowField } from './row-maker.js';
+import type { FieldReader, RowField } from './row-maker.js';
 import { type Field, type Leaf, leavesOf, type Schema, type Shape } from './schema.js';
 import { decoderOf } from './values.js';
 
 const TEXT: ColumnType = { kind: 'string', nullable: true };
 const BIGINT: ColumnType = { kind: 'bigint', nullable: true };
+/** Text is absent, as the option `nulls` applies to it. */
+const DECODES_AS: Partial<Record<ColumnType['kind'], ColumnType['kind'][]>> = {
+  boolean: ['boolean'],
+  int32: ['int32', 'int64', 'number'],
+  float32: ['float32', 'number'],
+  number: ['number'],
+  date: ['date', 'timestamp', 'string'],
+  timestamp: ['timestamp', 'string'],
+};
 
 export interface ChosenField extends Field {
   /** From the option `types`. */
@@ -21,6 +31,8 @@ export interface ChosenField extends Field {
 
 export interface OpenField extends ChosenField, RowField {
   columns: Column[];
+  /** Gives the value before it is converted to `type`. */
+  readStored: FieldReader;
 }
 
 export function chooseFields(file: InputFile, schema: Schema, options: ReadOptions): ChosenField[] {
@@ -41,14 +53,35 @@ export function chooseFields(file: InputFile, schema: Schema, options: ReadOptio
   });
 }
 
-export async function openField(field: ChosenField, file: OpenFile, shareable: boolean): Promise<OpenField> {
+export async function openField(field: ChosenField, file: OpenFile, options: ReadOptions): Promise<OpenField> {
+  const { name, shape, type } = field;
+  const shareable = options.demand?.shareable?.has(name) ?? false;
   const columns: Column[] = [];
-  for (const [leaf, wanted] of wantedOfLeaves(field.shape, field.type)) {
+  for (const [leaf, wanted] of wantedOfLeaves(shape, type)) {
     columns.push(new Column({ leaf, decode: await decoderOf(leaf, file.footer.schema, wanted), shareable }, file));
   }
-  if (field.shape.kind !== 'leaf') return { ...field, columns, read: await nestedReader(field.shape, columns) };
   const [column] = columns;
-  return { ...field, columns, read: (row) => column.slice.valueAt(row - column.slice.first), direct: column };
+  const readStored: FieldReader =
+    shape.kind === 'leaf'
+      ? (row) => column.slice.valueAt(row - column.slice.first)
+      : await nestedReader(shape, columns);
+  if (type === undefined || decodesAs(shape, type)) {
+    return { ...field, columns, readStored, read: readStored, direct: shape.kind === 'leaf' ? column : undefined };
+  }
+  const convert = (await import('../types/convert.js')).valueConverter({ name, type }, options);
+  return { ...field, columns, readStored, read: (row) => convert(readStored(row)) };
+}
+
+/** Whether every value that the column's decoder can give has this type already. */
+function decodesAs(shape: Shape, type: ColumnType): boolean {
+  if (shape.kind !== 'leaf') return false;
+  const own = typeOf(shape);
+  if (own.nullable && !type.nullable) return false;
+  if (own.kind === 'decimal' && type.kind === 'decimal') {
+    return shape.annotation.kind === 'decimal' && own.scale === type.scale && own.precision <= type.precision;
+  }
+  if (own.kind === 'decimal') return shape.annotation.kind === 'decimal' && /number|string/.test(type.kind);
+  return type.kind === 'json' || DECODES_AS[own.kind]?.includes(type.kind) === true;
 }
 
 function useOf(use: FieldUse, name: string): FieldUse | undefined {

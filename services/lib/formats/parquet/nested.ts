@@ -2,7 +2,6 @@
 import { types } from 'node:util';
 import { errorMessage } from '../../job/failure.js';
 import { BadRecord } from '../format.js';
-import { toJsonText } from '../json-text.js';
 import type { Column } from './column.js';
 import { type FieldReader, rowMaker } from './row-maker.js';
 import { type Leaf, leavesOf, type Shape } from './schema.js';
@@ -103,7 +102,11 @@ async function taker(shape: Shape, byLeaf: ReadonlyMap<Leaf, Entries>): Promise<
 /** Different keys give different texts. */
 function keyText(key: unknown): string {
   if (typeof key !== 'object' || types.isUint8Array(key)) return String(key);
-  return toJsonText(key);
+  return JSON.stringify(key, (_, part: unknown) => {
+    const fitsJson =
+      typeof part === 'number' ? Number.isFinite(part) : typeof part !== 'bigint' && !types.isUint8Array(part);
+    return fitsJson ? part : String(part);
+  });
 }
 
 async function variantDecoder(): Promise<(parts: object) => unknown> {

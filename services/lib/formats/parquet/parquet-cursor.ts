@@ -22,10 +22,7 @@ export function openParquet(ranges: ByteRanges, split: Split, options: ReadOptio
     const chosen = chooseFields(split, footer.schema, options);
     const memory = new PageMemory(split, chosen.flatMap(({ shape }) => leavesOf(shape)).length);
     const file = { footer, reads: new JoinedReads(ranges), memory };
-    const shareable = options.demand?.shareable;
-    const fields = await Promise.all(
-      chosen.map((field) => openField(field, file, shareable?.has(field.name) ?? false)),
-    );
+    const fields = await Promise.all(chosen.map((field) => openField(field, file, options)));
     const byName = new Map(fields.map((field) => [field.name, field]));
 
     // Whole folders have been judged by the fields that they supply.
@@ -105,9 +102,9 @@ class ParquetCursor implements RecordCursor {
   }
 
   text(): string {
-    const pairs = this.fields.map(({ name, read }) => {
+    const pairs = this.fields.map(({ name, readStored }) => {
       try {
-        return [name, read(this.rows[this.at - 1])];
+        return [name, readStored(this.rows[this.at - 1])];
       } catch (error) {
         return [name, `<${errorMessage(error)}>`];
       }

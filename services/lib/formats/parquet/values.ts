@@ -27,7 +27,7 @@ export async function decoderOf(leaf: Leaf, schema: Schema, wanted?: ColumnType)
     (physical === 'int64' && kind === 'timestamp') ||
     (physical === 'int32' && kind === 'date')
   ) {
-    return timeDecoder(leaf, schema.properties, wanted?.kind === 'string');
+    return timeDecoder(leaf, schema.properties, wanted);
   }
   if (physical === 'int32' || physical === 'int64') return integerDecoder(leaf, wanted?.kind === 'bigint');
   if (kind === 'float16' && width === 2) return float16s;
