@@ -1,5 +1,6 @@
 export default {
   roots: ['<rootDir>/test'],
+  globalSetup: '<rootDir>/scripts/build-wasm.mjs',
   testMatch: ['**/*.test.ts'],
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2023', parser: { syntax: 'typescript' } } }] },

@@ -1,4 +1,4 @@
-import { mkdir, symlink, writeFile } from 'node:fs/promises';
+import { cp, mkdir, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { build } from 'esbuild';
 import { packageFile } from '../lib/job/package-files.js';
@@ -23,6 +23,7 @@ export async function buildPackage(folder: string, spec: JobSpec, paths: Readonl
     },
     logLevel: 'silent',
   });
+  await cp(packageFile('dist', 'wasm'), join(folder, 'dist', 'wasm'), { recursive: true });
   const manifest = { name: 'millrace', type: 'module', exports: { './package.json': './package.json' } };
   await writeFile(join(folder, 'package.json'), JSON.stringify(manifest));
 
