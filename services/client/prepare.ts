@@ -1,7 +1,7 @@
 import { basename, resolve } from 'node:path';
 import { resolveInputs } from '../lib/formats/inputs.js';
 import { errorMessage, MillraceError } from '../lib/job/failure.js';
-import { checkReducers } from '../plan/splits.js';
+import { checkReducers } from '../plan/plan.js';
 import { specVersionOf, UNNAMED_INPUT } from '../lib/job/spec.js';
 import type { JobShape, JobSpec, OutputTarget, Settings, Shipped } from '../lib/job/spec.js';
 import { resolveLocation } from '../lib/storage/locations.js';
@@ -69,7 +69,7 @@ async function prepare(options: PrepareOptions, context: PrepareContext): Promis
 
   if (typed !== undefined) checkBundledParams(typed, options.params);
   const plugin = typed === undefined ? undefined : await loadPlugin({ ...options, plugin: typed, cwd }, context);
-  for (const step of plugin?.shape.steps ?? []) checkReducers(step, settings);
+  if (plugin) checkReducers(plugin.shape, settings);
   const paths = new Map(plugin && [[plugin.digest, plugin.path]]);
   const files: [string, Shipped][] = [];
   for (const [name, typedPath] of Object.entries(options.files ?? {})) {

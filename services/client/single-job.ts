@@ -12,12 +12,17 @@ export async function openJob(spec: JobSpec, options: SingleJobOptions, announce
   const opened = await openSingleJob(spec, options);
   if (opened.start === 'changed') {
     announce('info', `starting afresh: ${opened.changed} changed since the unfinished run`, { job: opened.jobId });
-  } else if (opened.start === 'resumed') {
-    const { job } = await opened.coordinator.getJob({ jobId: opened.jobId });
+  }
+  const { job } = await opened.coordinator.getJob({ jobId: opened.jobId });
+  if (opened.start === 'resumed') {
     const done = statusOf(job!).steps.reduce((sum, { map, reduce }) => sum + map.accepted + reduce.accepted, 0);
     announce('info', `resuming job ${opened.jobId}, with ${counted(done, 'task')} already done`, { job: opened.jobId });
-  }
+  } else if (job!.restoredTasks) announce('info', restoredNotice(job!.restoredTasks), { job: opened.jobId });
   return opened;
+}
+
+export function restoredNotice(tasks: number): string {
+  return `resuming from the failed run, with ${counted(tasks, 'task')} already done; --fresh starts over`;
 }
 
 /** If `setUp` fails, a job that this run began is cancelled, so that the refusal leaves nothing behind. */

@@ -1,16 +1,15 @@
 // An attempt, as its worker is told of it.
 import assert from 'node:assert/strict';
-import { type PassPlan } from '../lib/job/spec.js';
 import type { MapTask, ReduceTask, SegmentGroup } from '../lib/rpc/generated/mr/v1/mr.js';
-import { visibleCounters } from '../plan/results.js';
-import { stepOf } from './scheduler/queries.js';
-import type { Stage } from './scheduler/stage.js';
-import type { Attempt, Pass, State } from './scheduler/state.js';
+import { readingsOf } from '../plan/pass.js';
+import { writerStage } from './scheduler/queries.js';
+import { isComplete } from './scheduler/stage.js';
+import type { Attempt, Stage, State } from './scheduler/state.js';
+import { planJsonOf } from './stage-plans.js';
 
 type Common = Omit<ReduceTask, 'segments'>;
 
-/** Built once and shared by the tasks of a stage, until what they were built from changes. */
-const plans = new WeakMap<Stage, { spec: object; json: string }>();
+/** Built once and shared by the readers of a stage, until its accepted attempts change. */
 const segmentLists = new WeakMap<Stage, { revision: number; groups: SegmentGroup[] }>();
 
 export function mapTaskOf(state: State, attempt: Attempt): MapTask {
@@ -22,7 +21,20 @@ export function mapTaskOf(state: State, attempt: Attempt): MapTask {
 }
 
 export function reduceTaskOf(state: State, attempt: Attempt): ReduceTask {
-  return { ...commonOf(state, attempt), segments: segmentsOf(attempt.task.stage.pass) };
+  const { stage, index } = attempt.task;
+  const { job, plan, number } = stage.pass;
+  const segments = readingsOf(plan, index).flatMap(({ pass, node, edge, firstPartition, partitions, reads }) =>
+    segmentsOf(writerStage(job.passes[pass])).flatMap((held) => {
+      // A worker's address may have changed since it wrote them.
+      const group = { ...held, address: state.workers.get(held.workerId)?.address || held.address };
+      if (pass === number) return [group];
+      const mapIndexes = held.mapIndexes.filter(reads);
+      const attemptIds = held.attemptIds.filter((_, place) => reads(held.mapIndexes[place]));
+      const share = { pass, node, edge, firstPartition, partitions };
+      return attemptIds.length > 0 ? [{ ...group, mapIndexes, attemptIds, share }] : [];
+    }),
+  );
+  return { ...commonOf(state, attempt), segments };
 }
 
 function commonOf({ leaseMs }: State, { task, id: attemptId, workerId, startedAtMs }: Attempt): Common {
@@ -31,39 +43,11 @@ function commonOf({ leaseMs }: State, { task, id: attemptId, workerId, startedAt
   return { jobId: job.id, step, pass, index, attemptId, workerId, startedAtMs, leaseMs, planJson: planJsonOf(stage) };
 }
 
-function planJsonOf(stage: Stage): string {
-  const { job, step, round, plan, stages } = stage.pass;
-  const { spec } = job;
-  const known = plans.get(stage);
-  if (known?.spec === spec) return known.json;
-  const json = JSON.stringify({
-    version: spec.version,
-    plugin: spec.plugin,
-    files: spec.files,
-    params: spec.params,
-    settings: spec.settings,
-    layout: spec.output.layout,
-    staging: job.staging,
-    step,
-    round,
-    maps: plan.maps.length,
-    reducers: plan.reducers,
-    boundaries: stages.sample.tasks.at(0)?.result?.boundaries ?? [],
-    nodes: [],
-    broadcasts: {},
-    shuffles:
-      plan.reducers > 0 ? [{ node: 0, partitions: plan.reducers, partition: stepOf(stage.pass).partition }] : [],
-    counters: visibleCounters(job.reports, step),
-  } satisfies PassPlan);
-  plans.set(stage, { spec, json });
-  return json;
-}
-
-function segmentsOf({ stages: { map } }: Pass): SegmentGroup[] {
-  assert(map.complete, 'a reduce task must be given every segment');
-  const known = segmentLists.get(map);
-  if (known?.revision === map.revision) return known.groups;
-  const groups = [...map.acceptedOn].map(([workerId, held]) => {
+function segmentsOf(stage: Stage): SegmentGroup[] {
+  assert(isComplete(stage), 'a reduce task must be given every segment');
+  const known = segmentLists.get(stage);
+  if (known?.revision === stage.revision) return known.groups;
+  const groups = [...stage.acceptedOn].map(([workerId, held]) => {
     const attempts = [...held].sort((a, b) => a.task.index - b.task.index);
     return {
       workerId,
@@ -72,6 +56,6 @@ function segmentsOf({ stages: { map } }: Pass): SegmentGroup[] {
       attemptIds: attempts.map(({ id }) => id),
     };
   });
-  segmentLists.set(map, { revision: map.revision, groups });
+  segmentLists.set(stage, { revision: stage.revision, groups });
   return groups;
 }

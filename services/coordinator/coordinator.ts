@@ -3,6 +3,8 @@ import type { JobSpec } from '../lib/job/spec.js';
 import { RpcError, type CoordinatorApi, type JobApi } from '../lib/rpc/api.js';
 import type * as api from '../lib/rpc/generated/mr/v1/jobs.js';
 import type * as mr from '../lib/rpc/generated/mr/v1/mr.js';
+import { storage as realStorage } from '../lib/storage/index.js';
+import type { Storage } from '../lib/storage/storage.js';
 import { AttemptLogs } from './attempt-logs.js';
 import { systemClock, type Clock } from './clock.js';
 import { Driver, type DriverOptions } from './driver.js';
@@ -11,9 +13,12 @@ import { newJobId } from './job-id.js';
 import type { Publisher } from './output/publisher.js';
 import { Polls } from './polls.js';
 import { invalid, readId, readNews } from './requests.js';
+import { Keeper } from './reuse/keeper.js';
 import type { Amendment } from './scheduler/facts.js';
 import { isSettled, newestJob, tasksOf } from './scheduler/queries.js';
 import type { CallKind, Job } from './scheduler/state.js';
+import { Standbys } from './standbys.js';
+import { Sweeper } from './sweeper.js';
 import { hasFinished, jobView, taskPage, workerViews } from './views.js';
 
 const WATCH_INTERVAL_MS = 200;
@@ -21,6 +26,8 @@ const VERDICTS = { continue: 'VERDICT_CONTINUE', accepted: 'VERDICT_ACCEPTED', a
 
 export interface CoordinatorOptions extends Omit<DriverOptions, 'clock'> {
   publisher: Publisher;
+  /** Of the jobs' staging folders and caches. */
+  storage?: Storage;
   clock?: Clock;
   newJobId?: () => string;
 }
@@ -32,6 +39,8 @@ export class Coordinator implements CoordinatorApi, JobApi {
   private readonly driver: Driver;
   private readonly polls: Polls;
   private readonly finisher: Finisher;
+  private readonly sweeper: Sweeper;
+  private readonly keeper: Keeper;
   private readonly logs = new AttemptLogs();
   /** Submissions that are still claiming their output, by request id. */
   private readonly submitting = new Map<string, Promise<string>>();
@@ -44,10 +53,16 @@ export class Coordinator implements CoordinatorApi, JobApi {
   private constructor(private readonly options: CoordinatorOptions) {
     this.driver = new Driver({ ...options, clock: options.clock ?? systemClock });
     this.crashed = this.driver.crashed;
-    this.polls = new Polls(this.driver, options.singleJob);
-    this.finisher = new Finisher(this.driver, options.publisher, !options.singleJob);
-    this.driver.observe(this.polls);
-    this.driver.observe(this.finisher);
+    const { storage = realStorage, publisher, singleJob, log } = options;
+    const standbys = new Standbys(this.driver);
+    this.keeper = new Keeper(storage, log);
+    for (const job of this.driver.state.runningJobs) this.keeper.resume(job);
+    this.polls = new Polls(this.driver, standbys, this.keeper, singleJob);
+    this.sweeper = new Sweeper(this.driver, storage);
+    this.finisher = new Finisher(this.driver, publisher, !singleJob, (job) =>
+      this.keeper.end(job, (folder) => standbys.collect(job, folder)),
+    );
+    for (const observer of [standbys, this.polls, this.sweeper, this.finisher]) this.driver.observe(observer);
     if (options.singleJob) this.expectFormerWorkers();
   }
 
@@ -112,7 +127,8 @@ export class Coordinator implements CoordinatorApi, JobApi {
   /** Stops answering and journaling at once. Resolves when the journal and the outputs are no longer being written. */
   async stop(): Promise<void> {
     await this.driver.stop();
-    await this.finisher.idle();
+    await Promise.all([this.finisher.idle(), this.sweeper.idle()]);
+    await this.keeper.close();
   }
 
   getMapTask(request: mr.GetMapTaskRequest, signal?: AbortSignal): Promise<mr.GetMapTaskResponse> {
@@ -187,7 +203,7 @@ export class Coordinator implements CoordinatorApi, JobApi {
   async cancelJob({ jobId }: api.CancelJobRequest, signal?: AbortSignal): Promise<api.CancelJobResponse> {
     const job = this.jobOf(readId('job_id', jobId));
     this.driver.handle({ type: 'cancel', job });
-    if (job.phase.name === 'ended') await this.driver.until(() => isSettled(job), { signal });
+    if (job.phase.name === 'ended' || job.failing) await this.driver.until(() => isSettled(job), { signal });
     return this.driver.durable({ job: jobView(job) });
   }
 
@@ -198,8 +214,10 @@ export class Coordinator implements CoordinatorApi, JobApi {
     await this.driver.assertOwner();
     await publisher.claim(jobId, spec);
     try {
-      this.driver.handle({ type: 'submit', jobId, requestId, spec, staging: publisher.stagingOf(jobId, spec.output) });
+      const staging = publisher.stagingOf(jobId, spec.output);
+      this.driver.handle({ type: 'submit', jobId, requestId, staging, ...(await this.keeper.begin(jobId, spec, staging)) });
     } catch (error) {
+      await this.keeper.release(jobId);
       await publisher.release(jobId, spec.output);
       throw error;
     }

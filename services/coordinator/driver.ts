@@ -5,9 +5,11 @@ import type { Clock } from './clock.js';
 import type { Journal } from './journal/journal.js';
 import { Ledger, recoverState } from './ledger.js';
 import { narrate } from './narration.js';
+import { toRpcError } from './refusals.js';
 import { apply } from './scheduler/apply.js';
 import { step, type Decision, type Event } from './scheduler/decide.js';
 import { isFact, type Change } from './scheduler/facts.js';
+import { Refusal } from './scheduler/refusal.js';
 import type { State } from './scheduler/state.js';
 import { Waiters, type WaitLimits } from './waiters.js';
 
@@ -88,9 +90,9 @@ export class Driver {
       }
       return decision;
     } catch (error) {
-      if (!(error instanceof RpcError)) this.crash(error);
+      if (!(error instanceof Refusal)) this.crash(error);
       this.assertRunning();
-      throw error;
+      throw toRpcError(error as Refusal);
     }
   }
 

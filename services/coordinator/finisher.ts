@@ -1,11 +1,12 @@
 import { toFailure, type Failure } from '../lib/job/failure.js';
+import { isFatal } from '../lib/job/retries.js';
+import { filesToPublish } from '../plan/outputs.js';
+import { summaryJson } from '../plan/results.js';
 import type { Driver, Observer } from './driver.js';
 import type { Publisher } from './output/publisher.js';
-import { isFatal } from './scheduler/blame.js';
 import type { OutputEvent } from './scheduler/decide.js';
 import { isFact, type Change } from './scheduler/facts.js';
 import { awaitsPublishing, isSettled } from './scheduler/queries.js';
-import { filesToPublish, summaryJson } from '../plan/results.js';
 import type { Job } from './scheduler/state.js';
 
 const FIRST_RETRY_MS = 100;
@@ -18,12 +19,15 @@ const TRIES_BEFORE_GIVING_UP = 4;
  */
 export class Finisher implements Observer {
   private readonly busy = new Map<Job, Promise<void>>();
+  private readonly keptTasks = new WeakMap<Job, number | undefined>();
 
   /** If `patient`, it tries to publish until that works. Otherwise it soon stops the coordinator, for a later resume. */
   constructor(
     private readonly driver: Driver,
     private readonly publisher: Publisher,
     private readonly patient: boolean,
+    /** Puts into the cache what an ended job leaves to later ones, and gives the number of tasks kept. */
+    private readonly keep: (job: Job) => Promise<number | undefined>,
   ) {
     for (const job of driver.state.jobs.values()) this.attend(job);
   }
@@ -74,7 +78,7 @@ export class Finisher implements Observer {
     } = job;
     switch (phase.name) {
       case 'running': {
-        const files = filesToPublish(job.reports);
+        const files = filesToPublish(job.plan, job.passes);
         return { type: 'old-result-listed', job, files, oldFiles: await this.publisher.listOldResult(output, files) };
       }
       case 'publishing': {
@@ -83,9 +87,11 @@ export class Finisher implements Observer {
         await this.publisher.publish(publication, () => this.driver.assertOwner());
         return { type: 'published', job };
       }
-      case 'ended':
+      case 'ended': {
+        if (!this.keptTasks.has(job)) this.keptTasks.set(job, await this.keep(job));
         await this.publisher.release(jobId, output);
-        return { type: 'released', job };
+        return { type: 'released', job, keptTasks: this.keptTasks.get(job) };
+      }
     }
   }
 

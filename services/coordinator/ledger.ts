@@ -4,6 +4,7 @@ import { apply } from './scheduler/apply.js';
 import type { Fact } from './scheduler/facts.js';
 import { restore, snapshotEntries, type SnapshotEntry } from './scheduler/snapshot.js';
 import { emptyState, type State } from './scheduler/state.js';
+import { upgradeFact, upgradeSnapshot } from './scheduler/upgrade.js';
 
 const NEWLINE = 0x0a;
 const CHUNK_LENGTH = 1 << 20;
@@ -12,8 +13,10 @@ const CHUNK_LENGTH = 1 << 20;
 export function recoverState({ snapshot, records }: Journal['recovered'], leaseMs: number): State {
   const state = emptyState(leaseMs);
   try {
-    if (snapshot) restore(state, decodeSnapshot(snapshot));
-    for (const record of records) apply(state, JSON.parse(record.toString()) as Fact);
+    if (snapshot) restore(state, upgradeSnapshot(decodeSnapshot(snapshot)));
+    for (const record of records) {
+      for (const fact of upgradeFact(state, JSON.parse(record.toString()) as Fact)) apply(state, fact);
+    }
   } catch (error) {
     throw new MillraceError('refused', `the journal cannot be replayed: ${errorMessage(error)}`, {
       hint: 'If a later release of Millrace wrote it, use that release.',

@@ -2,8 +2,9 @@
 import { briefFailure } from '../lib/job/failure.js';
 import type { Log } from '../lib/job/log.js';
 import { counted, formatDuration } from '../lib/job/units.js';
+import { passTitle } from '../plan/plan.js';
 import { isFact, type Change, type Fact, type FactOf, type Note } from './scheduler/facts.js';
-import { currentPass, shapeOf, taskName } from './scheduler/queries.js';
+import { taskName } from './scheduler/queries.js';
 import type { Job, State } from './scheduler/state.js';
 
 /** Call it just before the change is applied. */
@@ -39,12 +40,11 @@ function narrateFact(job: Job, fact: Fact, log: Log): void {
       return job.adopted && log('warn', 'the plugin has changed since the job was interrupted: starting afresh');
     case 'pass-planned': {
       const { plan, position } = fact;
-      const { name, repeat } = shapeOf(job).steps[position.step];
       const tasks = `${counted(plan.maps.length, 'map task')} and ${counted(plan.reducers, 'reduce task')}`;
-      return log('info', `step "${name}"${repeat ? `, round ${position.round + 1},` : ''} has ${tasks}`);
+      return log('info', `${passTitle(job.plan, position)}${job.plan.steps.get(position.step)?.repeat ? ',' : ''} has ${tasks}`);
     }
     case 'attempt-started': {
-      const task = currentPass(job)!.stages[fact.kind].tasks[fact.index];
+      const task = job.passes[fact.pass].stages[fact.kind].tasks[fact.index];
       if (task.state.status !== 'running') return;
       const message = `${taskName(task)} is slow on worker ${task.state.attempts[0].workerId}: starting a backup on ${fact.workerId}`;
       return log('warn', message, { attempt: fact.attemptId, worker: fact.workerId });
@@ -58,6 +58,13 @@ function narrateFact(job: Job, fact: Fact, log: Log): void {
         'warn',
         `map ${fact.mapIndex} gave other output when it ran again, so the plugin is not deterministic: redoing every reduce of its step`,
       );
+    case 'pass-reopened':
+      return log(
+        'warn',
+        `a task of ${passTitle(job.plan, job.passes[fact.pass])} gave other output when it ran again, so the plugin is not deterministic: redoing every stage that follows from it`,
+      );
+    case 'work-restored':
+      return log('info', `job ${job.id} goes on from the ${counted(fact.tasks, 'finished task')} of a failed run`);
     case 'job-ended': {
       const { ending } = fact;
       const how = ending.outcome === 'failed' ? `failed: ${briefFailure(ending.failure)}` : ending.outcome;

@@ -2,11 +2,15 @@ import type { Failure } from '../lib/job/failure.js';
 import type * as mr from '../lib/rpc/generated/mr/v1/mr.js';
 import { mapTaskOf, reduceTaskOf } from './assignments.js';
 import type { Driver, Observer } from './driver.js';
+import { toRpcError } from './refusals.js';
 import { readGreeting } from './requests.js';
+import type { Keeper } from './reuse/keeper.js';
 import type { Change } from './scheduler/facts.js';
 import { hasWork } from './scheduler/offers.js';
 import { isSettled, newestJob } from './scheduler/queries.js';
+import { Refusal } from './scheduler/refusal.js';
 import type { Attempt, CallKind } from './scheduler/state.js';
+import type { Standbys } from './standbys.js';
 import { Waiters } from './waiters.js';
 
 const GOODBYE_MS = 2000;
@@ -17,27 +21,28 @@ interface Poll {
   kind: CallKind;
   workerId: string;
   requestId: string;
-  answer?: { attempt: Attempt; task: mr.MapTask | mr.ReduceTask } | 'ask-other';
+  answer?: { attempt: Attempt; task: mr.MapTask | mr.ReduceTask } | 'ask-other' | Refusal;
 }
 
-/** The Get calls: long polls for work, and the standby call whose cancellation tells of a worker's death. */
+/** The Get calls, which are long polls for work. */
 export class Polls implements Observer {
   private readonly idleSlots: Waiters<Poll>;
-  private readonly standbys: Waiters<mr.Standby>;
-  private readonly latestStandby = new Map<string, mr.Standby>();
   private dispatching = false;
 
   constructor(
     private readonly driver: Driver,
+    private readonly standbys: Standbys,
+    private readonly keeper: Keeper,
     private readonly singleJob: boolean,
   ) {
     this.idleSlots = new Waiters(driver.clock);
-    this.standbys = new Waiters(driver.clock);
   }
 
   async getMapTask(request: mr.GetMapTaskRequest, signal?: AbortSignal): Promise<mr.GetMapTaskResponse> {
-    if (request.standby) return this.standBy(request, request.standby, signal);
-    return { ...(await this.poll<mr.MapTask>('map', request, signal)), release: [] };
+    const { workerId, standby } = request;
+    if (!standby) return { ...(await this.poll<mr.MapTask>('map', request, signal)), release: [] };
+    const limits = { timeoutMs: this.greet(request), signal };
+    return this.standbys.standBy(workerId, standby, limits, () => this.idleReply<mr.MapTask>(workerId));
   }
 
   getReduceTask(request: mr.GetReduceTaskRequest, signal?: AbortSignal): Promise<mr.GetReduceTaskResponse> {
@@ -57,8 +62,7 @@ export class Polls implements Observer {
       if (change.type === 'worker-changed' && change.changes.silent) {
         // A frozen worker's polls are still open, and must not be given the tasks that it has just lost.
         this.idleSlots.wake(({ workerId }) => workerId === change.workerId);
-      } else if (change.type === 'pass-finished' || change.type === 'job-ended') this.standbys.wake();
-      else if (change.type === 'output-released' && this.singleJob) this.stopped();
+      } else if (change.type === 'output-released' && this.singleJob) this.stopped();
       mayHaveWork ||= change.type !== 'heartbeat' && change.type !== 'worker-changed';
     }
     if (mayHaveWork) this.dispatch();
@@ -70,7 +74,6 @@ export class Polls implements Observer {
 
   stopped(): void {
     this.idleSlots.wake();
-    this.standbys.wake();
   }
 
   private async poll<Task>(
@@ -84,31 +87,12 @@ export class Polls implements Observer {
     if (!signal?.aborted && !this.ask(poll, false)) await this.idleSlots.wait(poll, { timeoutMs, signal });
     const { answer } = poll;
     if (answer === undefined) return this.driver.durable(this.idleReply(workerId));
+    if (answer instanceof Refusal) throw toRpcError(answer);
     if (answer === 'ask-other') return this.driver.durable({ instruction: 'INSTRUCTION_ASK_OTHER' });
     await this.driver.durable();
     if (!signal?.aborted) return { instruction: 'INSTRUCTION_RUN', task: answer.task as Task };
     this.driver.handle({ type: 'offer-undelivered', attempt: answer.attempt });
     return { instruction: 'INSTRUCTION_NOTHING_NOW' };
-  }
-
-  private async standBy(
-    request: mr.GetMapTaskRequest,
-    given: mr.Standby,
-    signal?: AbortSignal,
-  ): Promise<mr.GetMapTaskResponse> {
-    const { workerId } = request;
-    const timeoutMs = this.greet(request);
-    const standby = { ...given };
-    this.latestStandby.set(workerId, standby);
-    if (this.releasable(standby).length === 0) await this.standbys.wait(standby, { timeoutMs, signal });
-    const reply = { ...this.idleReply<mr.MapTask>(workerId), release: this.releasable(standby) };
-    await this.driver.durable();
-    // A worker that has opened a newer call is alive, whatever became of this one.
-    if (this.latestStandby.get(workerId) === standby) {
-      this.latestStandby.delete(workerId);
-      if (signal?.aborted) this.driver.handle({ type: 'worker-lost', workerId });
-    }
-    return reply;
   }
 
   /** Returns how long the call may wait. */
@@ -122,10 +106,11 @@ export class Polls implements Observer {
     const { kind, workerId, requestId } = poll;
     const { state } = this.driver;
     const { offer } = this.driver.handle({ type: 'ask', kind, workerId, requestId, choosy });
-    if (typeof offer !== 'object') poll.answer = offer;
+    if (typeof offer !== 'object' || offer instanceof Refusal) poll.answer = offer;
     else {
       const attempt = offer.job.attempts.get(offer.attemptId)!;
-      poll.answer = { attempt, task: (kind === 'map' ? mapTaskOf : reduceTaskOf)(state, attempt) };
+      const task = (kind === 'map' ? mapTaskOf : reduceTaskOf)(state, attempt);
+      poll.answer = { attempt, task: { ...task, reuse: this.keeper.reuseFor(attempt.task) } };
     }
     return offer !== undefined;
   }
@@ -160,12 +145,5 @@ export class Polls implements Observer {
       instruction: 'INSTRUCTION_SHUT_DOWN',
       failure: ending.outcome === 'succeeded' ? undefined : ending.failure,
     };
-  }
-
-  private releasable({ holdings }: mr.Standby): mr.Holding[] {
-    return holdings.filter(({ jobId, pass }) => {
-      const job = this.driver.state.jobs.get(jobId);
-      return job?.phase.name !== 'running' || pass < job.reports.length;
-    });
   }
 }

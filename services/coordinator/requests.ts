@@ -29,7 +29,10 @@ export function readId(field: string, id: string, { optional = false } = {}): st
 export function readGreeting({ workerId, requestId, waitMs, worker }: mr.GetReduceTaskRequest): Greeting {
   readId('request_id', requestId, { optional: true });
   const greeting: Greeting = { workerId: readId('worker_id', workerId), waitMs: Math.min(waitMs, MAX_WAIT_MS) };
-  if (worker) greeting.info = { address: readId('address', worker.address, { optional: true }), slots: worker.slots };
+  if (worker) {
+    const { slots, planVersion = 1 } = worker;
+    greeting.info = { address: readId('address', worker.address, { optional: true }), slots, planVersion };
+  }
   if (worker?.pluginDigest) {
     greeting.plugin = {
       digest: readId('plugin_digest', worker.pluginDigest),
@@ -44,8 +47,8 @@ function readShape(json: string): JobShape {
   try {
     const shape = JSON.parse(json) as JobShape;
     const isCount = (count = 0): boolean => Number.isInteger(count) && count >= 0 && count <= LIMITS.reducers;
-    if (Array.isArray(shape.inputs) && shape.steps[0].sources.length > 0 && isCount(shape.steps[0].reducers))
-      return shape;
+    const isSound = shape.graph ? shape.steps.length === 0 : shape.steps[0].sources.length > 0 && isCount(shape.steps[0].reducers);
+    if (Array.isArray(shape.inputs) && isSound) return shape;
   } catch {
     // It is refused below, like any other shape that is not one.
   }
@@ -76,7 +79,8 @@ function readFailure({ code, message, detail, hint, mapAttempts, workerId }: mr.
 
 function readResult(result: mr.TaskResult): TaskResult {
   const { counters, outputs, digest, stats, badRecords, badRecordsFile, boundaries, hotKeys } = result;
-  for (const [name, amount] of Object.entries(counters)) {
+  const { partitionSizes, tallies = {} } = result;
+  for (const [name, amount] of [...Object.entries(counters), ...Object.entries(tallies)]) {
     if (name.length > LIMITS.counterNameLength) throw invalid(`the name of counter "${cut(name)}" is too long`);
     if (!Number.isFinite(amount)) throw invalid(`counter "${name}" is ${amount}`);
   }
@@ -89,6 +93,8 @@ function readResult(result: mr.TaskResult): TaskResult {
     badRecordsFile: badRecordsFile && readStagedFile(badRecordsFile),
     boundaries: orNone(boundaries),
     hotKeys: orNone(hotKeys.slice(0, MAX_HOT_KEYS).map(({ key, values }) => ({ key: cut(key), values }))),
+    ...(partitionSizes !== undefined && { partitionSizes }),
+    ...(Object.keys(tallies).length > 0 && { tallies }),
   };
 }
 
@@ -97,13 +103,13 @@ function orNone<Item>(items: Item[]): Item[] {
   return items.length > 0 ? items : NONE;
 }
 
-function readStagedFile({ name, staged, bytes, checksum }: mr.StagedFile): StagedFile {
+function readStagedFile({ name, staged, bytes, checksum, node, schema, empty }: mr.StagedFile): StagedFile {
   const parts = name.split('/');
   if (!parts.every(isPlainName) || parts[0] === SUCCESS_NAME || parts[0] === STAGING_NAME) {
     throw invalid(`${JSON.stringify(cut(name))} is not a name for a file in the output folder`);
   }
   if (!isPlainName(staged)) throw invalid(`${JSON.stringify(cut(staged))} is not a name for a staged file`);
-  return { name, staged, bytes, checksum: readId('checksum', checksum, { optional: true }) };
+  return { name, staged, bytes, checksum: readId('checksum', checksum, { optional: true }), node, schema, empty };
 }
 
 /** Whether the name, joined to a folder, gives something directly in that folder. */

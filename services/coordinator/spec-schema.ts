@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { errorMessage } from '../lib/job/failure.js';
 import { LIMITS } from '../lib/job/limits.js';
 import { SPEC_VERSION, type JobSpec } from '../lib/job/spec.js';
+import { graphProblem } from '../plan/check-graph.js';
 import { invalid, isPlainName } from './requests.js';
 
 const count = z.int().nonnegative();
@@ -42,6 +43,39 @@ const step = z.object({
   repeat: z.object({ while: z.string(), max: positive.max(LIMITS.rounds) }).optional(),
 });
 
+const rounds = z.undefined().optional();
+const edge = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('input'), name: z.string(), input: z.string(), splittable: z.boolean(), rounds }),
+  z.object({ kind: z.literal('stored'), name: z.string(), from: count, splittable: z.boolean(), rounds }),
+  z.object({ kind: z.enum(['shuffle', 'broadcast', 'fused', 'after']), from: count }),
+]);
+const checkpoint = z.object({ name: z.string(), key: z.string() });
+
+const node = z.object({
+  name: z.string(),
+  reads: z.array(edge),
+  writes: z.enum(['fused', 'shuffle', 'rows', 'result', 'nothing']),
+  when: z.array(z.object({ of: z.array(count), maxBytes: z.number(), fits: z.boolean() })).optional(),
+  operators: z.array(z.object({ id: count, name: z.string(), at: z.string() })).optional(),
+  partition: z.enum(['hash', 'range', 'custom']).optional(),
+  reducers: positive.max(LIMITS.reducers).optional(),
+  checkpoint: checkpoint.optional(),
+});
+
+const graph = z.object({
+  nodes: z.array(node).min(1).max(LIMITS.nodes),
+  outputs: z.array(z.object({ folder: z.string(), from: z.array(count) })),
+});
+
+/** The split of a `source` has no location. */
+const inputFile = z.object({
+  path: z.string(),
+  location: z.union([location, z.literal('')]),
+  bytes: count,
+  version: z.string(),
+  detail: z.string().optional(),
+});
+
 const schema = z.object({
   version: z.literal(
     [1, SPEC_VERSION],
@@ -54,11 +88,12 @@ const schema = z.object({
     inputs: z.array(z.string()),
     steps: z
       .array(step)
-      .min(1)
       .max(LIMITS.steps + 1),
+    graph: graph.optional(),
+    checkpoints: z.array(checkpoint).optional(),
   }),
   inputs: byName(
-    z.array(z.object({ path: z.string(), location, bytes: count, version: z.string() })).max(LIMITS.inputFiles),
+    z.array(inputFile).max(LIMITS.inputFiles),
   ),
   files: byName(shipped),
   params: byName(z.string()),
@@ -71,6 +106,7 @@ const schema = z.object({
     maxBadRecords: count,
     stallMs: z.number().positive(),
     sampleRecords: count.optional(),
+    cache: location.optional(),
     read: z.object({ encoding: z.string().optional(), delimiter: z.string().optional(), skipRows: count.optional() }),
   }),
 });
@@ -85,13 +121,16 @@ export function parseSpec(json: string): JobSpec {
   const issue = schema.safeParse(spec).error?.issues[0];
   if (issue) throw invalid(`${['spec', ...issue.path].join('.')}: ${issue.message}`);
 
-  const { steps } = spec.shape!;
+  const { steps, graph } = spec.shape!;
+  if ((graph === undefined) === (steps.length === 0)) throw invalid('spec.shape: must have either steps or a graph');
+  const problem = graph && graphProblem(graph, Object.keys(spec.inputs));
+  if (problem !== undefined) throw invalid(`spec.shape.graph: ${problem}`);
   for (const [index, { name, sources }] of steps.entries()) {
     for (const { from } of sources) {
       const exists = typeof from === 'string' ? Object.hasOwn(spec.inputs, from) : from === undefined || from < index;
       if (!exists) throw invalid(`step "${name}" reads ${JSON.stringify(from)}, which is no input or earlier step`);
     }
   }
-  if (steps[steps.length - 1].repeat) throw invalid('the last step of a spec cannot repeat');
+  if (steps.at(-1)?.repeat) throw invalid('the last step of a spec cannot repeat');
   return spec;
 }

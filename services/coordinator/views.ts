@@ -1,11 +1,15 @@
 // The state, as JobService shows it.
+import type { Failure } from '../lib/job/failure.js';
 import type { TaskStats } from '../lib/job/spec.js';
+import { counted } from '../lib/job/units.js';
 import type * as api from '../lib/rpc/generated/mr/v1/jobs.js';
+import { reportsOf } from '../plan/pass.js';
+import { readsShuffles, stepName } from '../plan/plan.js';
+import { operatorsOf, sumCounters, summaryJson, sumTallies } from '../plan/results.js';
 import { invalid } from './requests.js';
 import * as query from './scheduler/queries.js';
-import { sumCounters, summaryJson } from '../plan/results.js';
-import type { Stage } from './scheduler/stage.js';
-import type { Attempt, Job, Pass, State, Task } from './scheduler/state.js';
+import { isComplete } from './scheduler/stage.js';
+import type { Attempt, Job, Pass, Stage, State, Task } from './scheduler/state.js';
 
 const DEFAULT_PAGE_SIZE = 1000;
 const MAX_PAGE_SIZE = 10_000;
@@ -26,10 +30,7 @@ const OUTCOMES = {
 export function jobView(job: Job): api.Job {
   const { phase } = job;
   const ending = phase.name === 'ended' ? phase.ending : undefined;
-  const stages = query.currentPass(job)?.stages;
-  const inHand = stages
-    ? [stages.map, stages.reduce].map(({ counters }) => ({ counters: Object.fromEntries(counters) }))
-    : [];
+  const totals = [...reportsOf(job.passes), ...query.stagesInHand(job).map(totalsOf)];
   return {
     jobId: job.id,
     name: job.spec.name,
@@ -38,14 +39,29 @@ export function jobView(job: Job): api.Job {
     submittedAtMs: job.submittedAtMs,
     endedAtMs: phase.name === 'ended' ? phase.atMs : 0,
     passes: job.passes.map(passView),
-    counters: sumCounters([...job.reports, ...inHand]),
+    counters: sumCounters(totals),
+    tallies: sumTallies(totals),
+    restoredTasks: job.restored?.tasks,
     attempts: job.nextAttemptId - 1,
     failedAttempts: job.failedAttempts,
     backupAttempts: job.backupAttempts,
     badRecords: query.badRecordCount(job),
-    failure: ending ? (ending.outcome === 'succeeded' ? undefined : ending.failure) : job.lastFailure,
+    failure: failureOf(job),
     summaryJson: ending?.outcome === 'succeeded' ? summaryJson(ending.summary) : '',
   };
+}
+
+function totalsOf({ counters, tallies }: Stage): Record<'counters' | 'tallies', Record<string, number>> {
+  return { counters: Object.fromEntries(counters), tallies: Object.fromEntries(tallies) };
+}
+
+function failureOf({ phase, lastFailure, spec }: Job): Failure | undefined {
+  if (phase.name !== 'ended') return lastFailure;
+  if (phase.ending.outcome === 'succeeded') return undefined;
+  const { failure } = phase.ending;
+  if (!phase.keptTasks) return failure;
+  const kept = `Kept ${counted(phase.keptTasks, 'finished task')} in ${spec.settings.cache}: the same command goes on from there, and --fresh starts over.`;
+  return { ...failure, hint: [failure.hint, kept].filter(Boolean).join('\n') };
 }
 
 function jobState({ phase }: Job): api.JobState {
@@ -56,27 +72,20 @@ function jobState({ phase }: Job): api.JobState {
 }
 
 function passView(pass: Pass): api.Pass {
-  const { job, number, round, stages } = pass;
-  const step = query.stepOf(pass).name;
-  const report = job.reports.at(number);
-  if (!report)
-    return { step, round, map: stageView(stages.map), reduce: stageView(stages.reduce), hotKeys: [], skew: 0 };
-  const { maps, reducers, hotKeys, skew } = report.summary;
-  const finished = (tasks: number, stats: TaskStats): api.Stage => ({
-    tasks,
-    accepted: tasks,
-    running: 0,
-    fraction: 1,
-    stats,
-  });
-  return {
-    step,
+  const { job, round, stages, plan, report, discarded = false } = pass;
+  const tallies = sumTallies(report ? [report] : [stages.map, stages.reduce].map(totalsOf));
+  const common = {
+    step: stepName(job.plan, pass.step),
     round,
-    map: finished(maps, report.stats.map),
-    reduce: finished(reducers, report.stats.reduce),
-    hotKeys,
-    skew,
+    parents: plan.parents,
+    startedAtMs: pass.plannedAtMs,
+    operators: operatorsOf(job.plan, plan.nodes, tallies),
+    discarded,
   };
+  if (!report) return { ...common, map: stageView(stages.map), reduce: stageView(stages.reduce), hotKeys: [], skew: 0 };
+  const { maps, reducers, hotKeys, skew, ms } = report.summary;
+  const finished = (tasks: number, stats: TaskStats): api.Stage => ({ tasks, accepted: tasks, running: 0, fraction: 1, stats });
+  return { ...common, map: finished(maps, report.stats.map), reduce: finished(reducers, report.stats.reduce), hotKeys, skew, ms };
 }
 
 function stageView(stage: Stage): api.Stage {
@@ -127,7 +136,7 @@ function taskView(task: Task, nowMs: number): api.Task {
     state.status === 'pending' ? undefined : state.status === 'running' ? state.attempts.at(-1) : state.attempt;
   return {
     pass: pass.number,
-    step: query.stepOf(pass).name,
+    step: stepName(pass.job.plan, pass.step),
     kind: TASK_KINDS[kind],
     index,
     inputs: [...new Set(splits.map(({ path }) => path))],
@@ -161,7 +170,12 @@ export function workerViews(state: State): api.Worker[] {
 
 export function hasFinished(job: Job, stage: 'map' | 'reduce' | 'all'): boolean {
   if (stage === 'all') return jobState(job) === 'JOB_STATE_SUCCEEDED';
-  const pass = job.passes.at(-1);
-  if (pass?.step !== query.shapeOf(job).steps.length - 1) return false;
-  return job.reports.length > pass.number || (stage === 'map' && pass.stages.map.complete);
+  const { phase, plan, passes } = job;
+  if (phase.name === 'publishing' || query.awaitsPublishing(job)) return true;
+  if (phase.name === 'ended' && phase.ending.outcome === 'succeeded') return true;
+  const hasMapped = ({ number, roots }: { number: number; roots: number[] }): boolean => {
+    const pass = passes.findLast(({ step, discarded }) => step === number && !discarded);
+    return pass ? pass.report !== undefined || isComplete(pass.stages.map) : readsShuffles(plan.nodes[roots[0]]);
+  };
+  return stage === 'map' && [...plan.steps.values()].every((step) => step.onFailure || hasMapped(step));
 }

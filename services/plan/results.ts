@@ -1,27 +1,11 @@
 // From the results of tasks to the result of a job. Every engine uses these, so that all add up in the same order.
-import { MillraceError } from '../lib/job/failure.js';
-import { LIMITS } from '../lib/job/limits.js';
-import type { JobShape, JobSpec, StagedFile, TaskResult, TaskStats } from '../lib/job/spec.js';
+import { TALLIES, type StagedFile, type TaskResult, type TaskStats } from '../lib/job/spec.js';
 import { SUMMARY_VERSION, type PublishedFile, type StepSummary, type Summary } from '../lib/job/summary.js';
-import { formatCount } from '../lib/job/units.js';
+import { resultFiles } from './outputs.js';
+import { reportsOf, writerKind, type PassRecord, type PassReport } from './pass.js';
+import { conformStep, stepName, type Plan } from './plan.js';
 
 const HOT_KEYS = 10;
-
-export interface Position {
-  step: number;
-  /** From 0. */
-  round: number;
-}
-
-/** What a finished pass leaves to later passes and to the summary. */
-export interface PassReport extends Position {
-  summary: StepSummary;
-  stats: { map: TaskStats; reduce: TaskStats };
-  counters: Record<string, number>;
-  outputs: StagedFile[];
-  badRecords: number;
-  badRecordFiles: StagedFile[];
-}
 
 export function noStats(): TaskStats {
   return { recordsIn: 0, recordsOut: 0, bytesIn: 0, bytesOut: 0 };
@@ -37,115 +21,92 @@ export function addStats(total: TaskStats, stats: TaskStats | undefined, sign = 
 }
 
 export function sumCounters(parts: readonly { counters: Record<string, number> }[]): Record<string, number> {
+  return addUp(parts.map(({ counters }) => counters));
+}
+
+export function sumTallies(parts: readonly { tallies?: Record<string, number> }[]): Record<string, number> {
+  return addUp(parts.map(({ tallies = {} }) => tallies));
+}
+
+function addUp(parts: readonly Record<string, number>[]): Record<string, number> {
   const totals = new Map<string, number>();
-  for (const { counters } of parts) {
-    for (const [name, amount] of Object.entries(counters)) totals.set(name, (totals.get(name) ?? 0) + amount);
+  for (const part of parts) {
+    for (const [name, amount] of Object.entries(part)) totals.set(name, (totals.get(name) ?? 0) + amount);
   }
   return Object.fromEntries(totals);
 }
 
 /** The results come in task order. Adding fractions is not associative, so any other order would not repeat. */
 export function reportPass(
-  { step, round, name }: Position & { name: string },
-  maps: readonly TaskResult[],
-  reduces: readonly TaskResult[],
+  plan: Plan,
+  { step, round, plan: tasks }: PassRecord,
+  { map: maps, reduce: reduces }: Record<'map' | 'reduce', readonly TaskResult[]>,
+  ms: number,
 ): PassReport {
   const all = [...maps, ...reduces];
   const [map, reduce] = [maps, reduces].map((stage) =>
     stage.reduce((total, { stats }) => addStats(total, stats), noStats()),
   );
-  const shuffles = reduces.length > 0;
+  const first = writerKind(tasks) === 'map' ? map : reduce;
   const largestReduce = reduces.reduce((most, { stats }) => Math.max(most, stats?.bytesIn ?? 0), 0);
+  const tallies = sumTallies(all);
+  const operators = operatorsOf(plan, tasks.nodes, tallies);
   return {
     step,
     round,
     summary: {
-      name,
+      name: stepName(plan, step),
       round,
       maps: maps.length,
       reducers: reduces.length,
-      recordsIn: map.recordsIn,
-      bytesIn: map.bytesIn,
-      shuffledBytes: shuffles ? map.bytesOut : 0,
-      recordsOut: (shuffles ? reduce : map).recordsOut,
+      recordsIn: first.recordsIn,
+      bytesIn: first.bytesIn,
+      shuffledBytes: tasks.shuffles.length > 0 ? first.bytesOut : 0,
+      recordsOut: (reduces.length > 0 ? reduce : map).recordsOut,
       hotKeys: reduces
         .flatMap(({ hotKeys }) => hotKeys)
         .sort((a, b) => b.values - a.values)
         .slice(0, HOT_KEYS),
       skew: reduce.bytesIn > 0 ? (largestReduce * reduces.length) / reduce.bytesIn : 0,
+      ms: Math.max(0, Math.round(ms)),
+      ...(operators.length > 0 && { operators }),
     },
     stats: { map, reduce },
     counters: sumCounters(all),
-    outputs: (shuffles ? reduces : maps).flatMap(({ outputs }) => outputs),
+    tallies,
+    outputs: (reduces.length > 0 ? reduces : maps).flatMap(({ outputs }) => outputs),
     badRecords: all.reduce((sum, { badRecords }) => sum + badRecords, 0),
     badRecordFiles: all.flatMap(({ badRecordsFile }) => badRecordsFile ?? []),
   };
 }
 
-/** The pass that follows these, or nothing if the job is complete. Throws if a step has used up its rounds. */
-export function nextPosition(shape: JobShape, reports: readonly PassReport[]): Position | undefined {
-  const last = reports.at(-1);
-  if (last === undefined) return { step: 0, round: 0 };
-  const { name, repeat } = shape.steps[last.step];
-  const count = repeat && Object.hasOwn(last.counters, repeat.while) ? last.counters[repeat.while] : 0;
-  if (repeat === undefined || count <= 0) {
-    return last.step + 1 < shape.steps.length ? { step: last.step + 1, round: 0 } : undefined;
-  }
-  if (last.round + 1 < repeat.max) return { step: last.step, round: last.round + 1 };
-  throw new MillraceError(
-    'limit-exceeded',
-    `step "${name}" did not settle in ${repeat.max} rounds: its counter "${repeat.while}" was still ${count}`,
-    { hint: "Raise the step's repeat.max, or loosen what it counts." },
-  );
-}
-
-/** What a pass of `step` sees as `context.counters`. Where both have a name, the round before hides earlier steps. */
-export function visibleCounters(reports: readonly PassReport[], step: number): Record<string, number> {
-  const roundBefore = reports.findLast((report) => report.step === step);
-  return { ...sumCounters(reports.filter((report) => report.step < step)), ...roundBefore?.counters };
-}
-
-/** The files of a complete job. Throws if they cannot all be published. */
-export function filesToPublish(reports: readonly PassReport[]): StagedFile[] {
-  const files = [...reports[reports.length - 1].outputs, ...reports.flatMap((report) => report.badRecordFiles)];
-  const names = new Set<string>();
-  const folders = new Set<string>();
-  for (const { name } of files) {
-    if (names.has(name)) throw new MillraceError('internal-error', `two tasks both wrote ${name}`);
-    names.add(name);
-  }
-  for (const { name } of reports[reports.length - 1].outputs) {
-    if (name.includes('/')) folders.add(name.slice(0, name.lastIndexOf('/')));
-  }
-  if (folders.size > LIMITS.outputFolders) {
-    throw new MillraceError(
-      'limit-exceeded',
-      `the job writes to more than ${formatCount(LIMITS.outputFolders)} folders`,
-      {
-        hint: 'Pass fewer different folder names to write().',
-      },
-    );
-  }
-  return files;
+export function operatorsOf(
+  plan: Plan,
+  nodes: readonly number[],
+  tallies: Record<string, number>,
+): NonNullable<StepSummary['operators']> {
+  return nodes
+    .flatMap((node) => plan.nodes[node].operators ?? [])
+    .map(({ id, name, at }) => ({ name, at, rowsIn: tallies[`in:${id}`] ?? 0, rowsOut: tallies[`out:${id}`] ?? 0 }));
 }
 
 export interface JobFacts {
   jobId: string;
-  spec: Pick<JobSpec, 'name' | 'settings'>;
   startedAtMs: number;
   finishedAtMs: number;
   /** One attempt per task, if absent. */
   attempts?: Summary['attempts'];
 }
 
-export function buildSummary(job: JobFacts, reports: readonly PassReport[]): Summary {
-  const {
-    name,
-    settings: { sampleRecords },
-  } = job.spec;
+export function buildSummary(plan: Plan, passes: readonly PassRecord[], job: JobFacts): Summary {
+  const { name, settings } = plan.spec;
+  const { sampleRecords } = settings;
+  const reports = reportsOf(passes).filter(({ step }) => step !== conformStep(plan));
   const sum = (pick: (report: PassReport) => number): number => reports.reduce((total, each) => total + pick(each), 0);
   const published = ({ name, bytes, checksum }: StagedFile): PublishedFile => ({ name, bytes, checksum });
   const tasks = { map: sum(({ summary }) => summary.maps), reduce: sum(({ summary }) => summary.reducers) };
+  const tallies = sumTallies(reports);
+  const { [TALLIES.localBytes]: local = 0, [TALLIES.fetchedBytes]: fetched = 0 } = tallies;
   return {
     version: SUMMARY_VERSION,
     job: job.jobId,
@@ -154,7 +115,7 @@ export function buildSummary(job: JobFacts, reports: readonly PassReport[]): Sum
     finishedAt: isoTime(job.finishedAtMs),
     ...(sampleRecords !== undefined && { sampleRecords }),
     counters: sumCounters(reports),
-    outputs: reports[reports.length - 1].outputs.map(published),
+    outputs: resultFiles(plan, passes).map(published),
     tasks,
     attempts: job.attempts ?? { total: tasks.map + tasks.reduce, failed: 0, backups: 0 },
     badRecords: {
@@ -162,6 +123,8 @@ export function buildSummary(job: JobFacts, reports: readonly PassReport[]): Sum
       files: reports.flatMap(({ badRecordFiles }) => badRecordFiles.map(published)),
     },
     steps: reports.map(({ summary }) => summary),
+    ...(settings.incremental && { reusedTasks: tallies[TALLIES.reused] ?? 0 }),
+    ...(local + fetched > 0 && { localShare: local / (local + fetched) }),
   };
 }
 

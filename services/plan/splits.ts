@@ -1,96 +1,52 @@
-// Cuts a step into tasks. All of it depends on the spec and the files' sizes alone, so that every engine, on any
-// number of workers, writes the same bytes.
+// Cuts files into map tasks.
 import { MillraceError } from '../lib/job/failure.js';
+import { canSplit } from '../lib/job/file-detail.js';
+import type { GraphNode } from '../lib/job/graph.js';
 import { LIMITS } from '../lib/job/limits.js';
-import type { InputFile, JobSpec, Settings, SourceShape, Split, StagedFile, StepShape } from '../lib/job/spec.js';
+import type { InputFile, JobSpec, Split } from '../lib/job/spec.js';
 import { formatCount, KiB, MiB } from '../lib/job/units.js';
 
 /** On less than this, starting and warming up another process costs more than it saves. */
 const MIN_SPLIT_BYTES = 4 * MiB;
 const MAX_SPLIT_BYTES = 64 * MiB;
+const STEADY_SPLIT_BYTES = 32 * MiB;
 const WANTED_MAPS = 16;
 /** Opening a file costs about as much as reading this much of it. */
 const FILE_COST_BYTES = 4 * KiB;
-const BYTES_PER_REDUCER = 128 * MiB;
-const MAX_DEFAULT_REDUCERS = 256;
 const MIN_SAMPLE_WINDOW_BYTES = KiB;
 const MIN_SAMPLE_WINDOWS = 128;
 const SAMPLE_WINDOWS_PER_REDUCER = 4;
 
-export interface PassTasks {
-  /** The splits of each map task. There is always at least one task. */
-  maps: Split[][];
-  reducers: number;
-  /** The splits of the task that chooses range boundaries, if the pass needs one. */
-  sample?: Split[];
-}
-
 /** A whole file of a source, before it is cut. */
-interface SourceFile {
+export interface SourceFile {
   split: Split;
   splittable: boolean;
 }
 
-/** `stepOutputs[i]` is the latest output of step i: for a step that repeats, that of the round before. */
-export function planPass(
-  spec: JobSpec,
-  step: StepShape,
-  position: { step: number; round: number },
-  stepOutputs: readonly InputFile[][],
-): PassTasks {
-  checkReducers(step, spec.settings);
-  const files = step.sources.flatMap((source) => {
-    const from = source.fedBack && position.round > 0 ? position.step : source.from;
-    if (from === undefined) return [];
-    return (typeof from === 'number' ? stepOutputs[from] : spec.inputs[from]).map((file) =>
-      sourceFile(file, source, typeof from === 'number'),
-    );
-  });
-  const totalBytes = files.reduce((sum, { split }) => sum + split.bytes, 0);
-  const reducers = step.reducers ?? spec.settings.reducers ?? defaultReducers(totalBytes);
-  const maps = planMaps(spec, step, files, totalBytes);
-  const needsSample = step.partition === 'range' && reducers > 1;
-  return { maps, reducers, ...(needsSample && { sample: sampleWindows(files, totalBytes, reducers) }) };
-}
-
-/** With no reduce stage, such a step would succeed with a result that is not folded, grouped or sorted. */
-export function checkReducers({ reducers, needsReducers }: StepShape, settings: Settings): void {
-  if ((reducers ?? settings.reducers) !== 0 || needsReducers === undefined) return;
-  throw new MillraceError('refused', `--reducers 0 cannot be used with a plugin that has "${needsReducers}"`);
-}
-
-/** A step's accepted files, as the input of a later pass. They never change, so they need no version. */
-export function stagedInputs(staging: string, stepName: string, files: readonly StagedFile[]): InputFile[] {
-  return files.map(({ staged, bytes }) => ({ path: stepName, location: `${staging}/${staged}`, bytes, version: '' }));
-}
-
-export function isGzipName(path: string): boolean {
-  return /\.gz(ip)?$/i.test(path);
-}
-
-function sourceFile(file: InputFile, source: SourceShape, fromStep: boolean): SourceFile {
+export function sourceFile(file: InputFile, source: { name: string; splittable: boolean }, fromStep: boolean): SourceFile {
   return {
     split: { ...file, source: source.name, start: 0, end: file.bytes, fromStep },
-    splittable: source.splittable && (fromStep || !isGzipName(file.location)),
+    splittable: source.splittable && (fromStep || canSplit(file)),
   };
 }
 
-function defaultReducers(totalBytes: number): number {
-  return clamp(Math.ceil(totalBytes / BYTES_PER_REDUCER), 1, MAX_DEFAULT_REDUCERS);
+export function bytesIn(files: readonly SourceFile[]): number {
+  return files.reduce((sum, { split }) => sum + split.bytes, 0);
 }
 
-function planMaps(spec: JobSpec, step: StepShape, files: SourceFile[], totalBytes: number): Split[][] {
-  const { splitBytes, sampleRecords } = spec.settings;
+/** The splits of each task. There is always at least one task. */
+export function planMaps(spec: JobSpec, cut: GraphNode['cut'], files: readonly SourceFile[]): Split[][] {
+  const { splitBytes, sampleRecords, incremental } = spec.settings;
   const wholeFiles = files.map(({ split }) => split);
   // One task sees every file, so that it can stop after the first records of each input.
   const isTrial = sampleRecords !== undefined && wholeFiles.some((split) => !split.fromStep);
-  if (files.length === 0 || isTrial) return [wholeFiles];
+  if (files.length === 0 || isTrial || cut === 'one-task') return [wholeFiles];
 
   const workersBringPlugin = spec.plugin === undefined;
   if (workersBringPlugin && splitBytes === undefined) return wholeFiles.map((split) => [split]);
 
-  const totalCost = totalBytes + files.length * FILE_COST_BYTES;
-  const taskBytes = splitBytes ?? clamp(Math.ceil(totalCost / WANTED_MAPS), MIN_SPLIT_BYTES, MAX_SPLIT_BYTES);
+  // Under --incremental a file's tasks follow from that file alone.
+  const taskBytes = splitBytes ?? (incremental ? STEADY_SPLIT_BYTES : defaultSplitBytes(wholeFiles));
   const pieceCounts = files.map(({ split, splittable }) =>
     splittable ? Math.max(1, Math.ceil(split.bytes / taskBytes)) : 1,
   );
@@ -100,7 +56,17 @@ function planMaps(spec: JobSpec, step: StepShape, files: SourceFile[], totalByte
     });
   }
   const splits = wholeFiles.flatMap((split, index) => cutEvenly(split, pieceCounts[index]));
-  return step.filePerTask ? splits.map((split) => [split]) : pack(splits, taskBytes);
+  return cut === 'file-per-task' || incremental ? splits.map((split) => [split]) : pack(splits, taskBytes);
+}
+
+/** Tasks of whole files. */
+export function packFiles(files: Split[]): Split[][] {
+  return pack(files, defaultSplitBytes(files));
+}
+
+function defaultSplitBytes(files: readonly Split[]): number {
+  const cost = files.reduce((sum, { bytes }) => sum + bytes + FILE_COST_BYTES, 0);
+  return clamp(Math.ceil(cost / WANTED_MAPS), MIN_SPLIT_BYTES, MAX_SPLIT_BYTES);
 }
 
 function cutEvenly(file: Split, pieces: number): Split[] {
@@ -125,9 +91,9 @@ function pack(splits: Split[], taskBytes: number): Split[][] {
 }
 
 /** Cuts the input into windows. The sample task reads the first records of each, in proportion to its size. */
-function sampleWindows(files: SourceFile[], totalBytes: number, reducers: number): Split[] {
+export function sampleWindows(files: readonly SourceFile[], reducers: number): Split[] {
   const wanted = Math.max(MIN_SAMPLE_WINDOWS, reducers * SAMPLE_WINDOWS_PER_REDUCER);
-  const windowBytes = Math.max(MIN_SAMPLE_WINDOW_BYTES, totalBytes / wanted);
+  const windowBytes = Math.max(MIN_SAMPLE_WINDOW_BYTES, bytesIn(files) / wanted);
   const windows = files.flatMap(({ split, splittable }) =>
     splittable ? cutEvenly(split, Math.ceil(split.bytes / windowBytes)) : [split],
   );
@@ -136,6 +102,6 @@ function sampleWindows(files: SourceFile[], totalBytes: number, reducers: number
   return windows.filter(({ start, end }, index) => index % keepEvery === 0 || end - start > windowBytes / 2);
 }
 
-function clamp(value: number, min: number, max: number): number {
+export function clamp(value: number, min: number, max: number): number {
   return Math.min(max, Math.max(min, value));
 }

@@ -1,6 +1,6 @@
 // Of a failed task, Spark tells the driver only the exit status. So the task leaves its failure in the staging folder.
-import { afterAttempts, isFatal } from '../coordinator/scheduler/blame.js';
 import { MillraceError, type Failure } from '../lib/job/failure.js';
+import { afterAttempts, isFatal } from '../lib/job/retries.js';
 import { storage } from '../lib/storage/index.js';
 import { joinLocation } from '../lib/storage/locations.js';
 

@@ -1,109 +1,101 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { jobLimitFailure } from '../coordinator/scheduler/blame.js';
-import { nextPosition, reportPass, sumCounters, visibleCounters } from '../plan/results.js';
-import type { PassReport, Position } from '../plan/results.js';
+import { saveCheckpoints } from '../coordinator/reuse/checkpoints.js';
 import { MillraceError } from '../lib/job/failure.js';
 import type { Log } from '../lib/job/log.js';
-import { planPass, stagedInputs } from '../plan/splits.js';
-import { SPEC_VERSION, type InputFile, type JobSpec, type PassPlan, type Split } from '../lib/job/spec.js';
 import type { TaskResult } from '../lib/job/spec.js';
+import { storage } from '../lib/storage/index.js';
+import { readingsOf, type PassRecord, type TaskKind } from '../plan/pass.js';
+import { passTitle, type Plan } from '../plan/plan.js';
+import type { PassInHand, SerialEngine } from '../plan/serial.js';
 import type { Reply, Request } from './application.js';
 import { explainFailure } from './failure-notes.js';
-import { decodeLine, digestOfAll, encodeLine, type FinalLine, type IndexedResult, type SparkPlan } from './wire.js';
+import { storedSegment } from './stored-segments.js';
+import { decodeLine, digestOfAll, encodeLine } from './wire.js';
+import type { FinalLine, IndexedResult, SparkPlan, StoredShare, TaskInput } from './wire.js';
 
 export interface SparkJob {
   jobId: string;
-  spec: JobSpec;
-  staging: string;
+  plan: Plan;
   workspace: string;
   log: Log;
   run(request: Request): Promise<Reply>;
 }
 
-/** Runs a job's passes on Spark, one after another. */
-export class PassRunner {
+type Results = Record<'map' | 'reduce', TaskResult[]>;
+
+/** Runs each pass as a Spark job. */
+export class SparkEngine implements SerialEngine {
   readonly attempts = { total: 0, failed: 0, backups: 0 };
-  private readonly reports: PassReport[] = [];
-  private readonly stepOutputs: InputFile[][] = [];
+  readonly now = Date.now;
+  /** For each pass that left segments in the staging folder, the attempts that wrote them, in task order. */
+  private readonly writers = new Map<number, number[]>();
 
   constructor(private readonly job: SparkJob) {}
 
-  async runAll(): Promise<PassReport[]> {
-    const { spec, staging } = this.job;
-    for (let position; (position = nextPosition(spec.shape!, this.reports));) {
-      const report = await this.runPass(position);
-      this.reports.push(report);
-      this.checkLimits();
-      this.stepOutputs[position.step] = stagedInputs(staging, report.summary.name, report.outputs);
+  async run(pass: PassInHand): Promise<Results> {
+    const { maps, reducers, sample, shuffles } = pass.plan;
+    this.job.log('info', `${passTitle(this.job.plan, pass)}: ${maps.length} map and ${reducers} reduce tasks`);
+    const sampled = sample && (await this.runTasks(pass, 'sample', [{ index: 0, splits: sample }]));
+    const kind = maps.length > 0 ? 'map' : 'reduce';
+    const inputs: TaskInput[] =
+      kind === 'map'
+        ? maps.map((splits, index) => ({ index, splits }))
+        : Array.from({ length: reducers }, (_, index) => ({ index, reads: this.sharesOf(pass, index) }));
+    const lines = await this.runTasks(pass, kind, inputs, sampled?.[0].result.boundaries);
+    const results = isPiped(pass) ? this.unpipe(pass, lines) : { map: [], reduce: [], [kind]: inOrder(lines, inputs.length) };
+    if (!isPiped(pass) && shuffles.length > 0) {
+      this.writers.set(pass.number, lines.toSorted((a, b) => a.index - b.index).map(({ attemptId }) => attemptId));
     }
-    return this.reports;
+    for (const result of [...results.map, ...results.reduce]) pass.count(result);
+    return results;
   }
 
-  private checkLimits(): void {
-    const badRecords = this.reports.reduce((sum, report) => sum + report.badRecords, 0);
-    const counterNames = Object.keys(sumCounters(this.reports)).length;
-    const exceeded = jobLimitFailure({ badRecords, counterNames }, this.job.spec.settings);
-    if (exceeded) throw MillraceError.from(exceeded);
+  removeSegments(pass: number): Promise<void> {
+    return storage.remove((this.writers.get(pass) ?? []).map((id) => storedSegment(this.job.plan.staging, id)));
   }
 
-  private async runPass(position: Position): Promise<PassReport> {
-    const { spec, staging, log } = this.job;
-    const step = spec.shape!.steps[position.step];
-    const { maps, reducers, sample } = planPass(spec, step, position, this.stepOutputs);
-    const plan: PassPlan = {
-      version: SPEC_VERSION,
-      plugin: spec.plugin,
-      files: spec.files,
-      params: spec.params,
-      settings: spec.settings,
-      layout: spec.output.layout,
-      staging,
-      ...position,
-      maps: maps.length,
-      reducers,
-      boundaries: [],
-      nodes: [],
-      broadcasts: {},
-      shuffles: reducers > 0 ? [{ node: 0, partitions: reducers, partition: step.partition }] : [],
-      counters: visibleCounters(this.reports, position.step),
-    };
-    const title = `step "${step.name}"${step.repeat ? `, round ${position.round + 1}` : ''}`;
-    log('info', `${title}: ${maps.length} map and ${reducers} reduce tasks`);
-    if (sample) plan.boundaries = (await this.runTasks(title, plan, 'sample', [sample]))[0].result.boundaries;
+  removeFiles(locations: string[]): Promise<void> {
+    return storage.remove(locations);
+  }
 
-    const lines = await this.runTasks(title, plan, 'map', maps);
-    const named = { ...position, name: step.name };
-    if (reducers === 0) return reportPass(named, inOrder(lines, maps.length), []);
-    const mapResults = inOrder(
-      lines.flatMap(({ shuffle }) => shuffle!.maps),
-      maps.length,
-    );
-    const digest = digestOfAll(mapResults);
+  ended(passes: readonly PassRecord[]): Promise<void> {
+    return saveCheckpoints(this.job.jobId, this.job.plan, passes, this.job.log);
+  }
+
+  private sharesOf({ plan }: PassRecord, index: number): StoredShare[] {
+    return readingsOf(plan, index).map(({ pass, node, firstPartition, partitions, reads }) => {
+      return { node, firstPartition, partitions, attemptIds: this.writers.get(pass)!.filter((_, writer) => reads(writer)) };
+    });
+  }
+
+  private unpipe(pass: PassRecord, lines: FinalLine[]): Results {
+    const map = inOrder(lines.flatMap(({ shuffle }) => shuffle!.maps), pass.plan.maps.length);
+    const digest = digestOfAll(map);
     if (lines.some(({ shuffle }) => shuffle!.digest !== digest)) {
+      const title = passTitle(this.job.plan, pass);
       throw new MillraceError('plugin-error', `Spark ran a map task of ${title} again, and its output differed`, {
         hint: 'Make map deterministic, or use the native engine, which redoes the reduce tasks in this case.',
       });
     }
-    return reportPass(named, mapResults, inOrder(lines, reducers));
+    return { map, reduce: inOrder(lines, pass.plan.reducers) };
   }
 
-  private async runTasks(
-    title: string,
-    plan: PassPlan,
-    kind: Request['kind'],
-    splits: Split[][],
-  ): Promise<FinalLine[]> {
-    const { jobId, workspace, staging, run } = this.job;
-    const path = join(workspace, `millrace-${kind}-${this.reports.length}.json`);
-    await writeFile(path, JSON.stringify({ jobId, plan } satisfies SparkPlan));
-    const tasks = splits.map((splits, index) => encodeLine({ index, splits }));
-    const reply = await run({ title, plan: path, kind, tasks, reducers: kind === 'map' ? plan.reducers : 0 });
-    if ('error' in reply) throw await explainFailure(reply.error, staging);
+  private async runTasks(pass: PassInHand, kind: TaskKind, inputs: TaskInput[], boundaries?: string[]): Promise<FinalLine[]> {
+    const { jobId, workspace, plan, run } = this.job;
+    const path = join(workspace, `millrace-${kind}-${pass.number}.json`);
+    await writeFile(path, JSON.stringify({ jobId, plan: pass.stagePlan(kind, boundaries), isPiped: isPiped(pass) } satisfies SparkPlan));
+    const reducers = kind === 'map' ? pass.plan.reducers : 0;
+    const reply = await run({ title: passTitle(plan, pass), plan: path, kind, tasks: inputs.map(encodeLine), reducers });
+    if ('error' in reply) throw await explainFailure(reply.error, plan.staging);
     this.attempts.total += reply.attempts.total;
     this.attempts.failed += reply.attempts.failed;
     return reply.lines.map((line) => decodeLine<FinalLine>(line));
   }
+}
+
+function isPiped({ plan }: PassRecord): boolean {
+  return plan.maps.length > 0 && plan.reducers > 0;
 }
 
 function inOrder(results: IndexedResult[], tasks: number): TaskResult[] {

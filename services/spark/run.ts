@@ -4,13 +4,17 @@ import type { PreparedJob } from '../client/prepare.js';
 import { withWorkspace } from '../client/workspace.js';
 import { newJobId } from '../coordinator/job-id.js';
 import { createPublisher } from '../coordinator/output/publisher.js';
-import { buildSummary, filesToPublish, summaryJson, type PassReport } from '../plan/results.js';
 import type { Log } from '../lib/job/log.js';
 import type { Summary } from '../lib/job/summary.js';
 import { storage } from '../lib/storage/index.js';
+import { filesToPublish } from '../plan/outputs.js';
+import type { PassRecord } from '../plan/pass.js';
+import { planOf, type Plan } from '../plan/plan.js';
+import { buildSummary, summaryJson } from '../plan/results.js';
+import { runSerially } from '../plan/serial.js';
 import { SparkApplication } from './application.js';
 import { buildPackage } from './package.js';
-import { PassRunner } from './passes.js';
+import { SparkEngine } from './passes.js';
 import { submitArguments, type SparkSettings } from './submit-arguments.js';
 
 export interface SparkOptions extends SparkSettings {
@@ -29,10 +33,11 @@ export async function runOnSpark(job: PreparedJob, options: SparkOptions): Promi
   const publisher = createPublisher(storage);
   await publisher.claim(jobId, spec);
   try {
-    const { reports, attempts } = await compute(job, options, args, jobId, publisher.stagingOf(jobId, output));
-    const files = filesToPublish(reports);
+    const plan = planOf(spec, publisher.stagingOf(jobId, output));
+    const { passes, attempts } = await compute(job, options, args, jobId, plan);
+    const files = filesToPublish(plan, passes);
     const oldFiles = await publisher.listOldResult(output, files);
-    const summary = buildSummary({ jobId, spec, startedAtMs, finishedAtMs: Date.now(), attempts }, reports);
+    const summary = buildSummary(plan, passes, { jobId, startedAtMs, finishedAtMs: Date.now(), attempts });
     // Nothing can take this job over, so it is always the owner.
     await publisher.publish({ jobId, output, files, oldFiles, summaryJson: summaryJson(summary) }, async () => {});
     return summary;
@@ -46,8 +51,8 @@ function compute(
   { conf, scratch, signal, log, onOutput }: SparkOptions,
   args: string[],
   jobId: string,
-  staging: string,
-): Promise<{ reports: PassReport[]; attempts: Summary['attempts'] }> {
+  plan: Plan,
+): Promise<{ passes: PassRecord[]; attempts: Summary['attempts'] }> {
   // A socket's path is limited to about 100 bytes, which a scratch folder's may well exceed.
   return withWorkspace({ scratch }, (workspace) =>
     withWorkspace({}, async (socketFolder) => {
@@ -66,8 +71,8 @@ function compute(
         signal.throwIfAborted();
         const { application, master, page } = await unlessAborted(spark.start(), signal);
         log('info', `Spark application ${application} on ${master}${page ? `, with its page at ${page}` : ''}`);
-        const passes = new PassRunner({ jobId, spec, staging, workspace, log, run: (request) => spark.run(request) });
-        return { reports: await unlessAborted(passes.runAll(), signal), attempts: passes.attempts };
+        const engine = new SparkEngine({ jobId, plan, workspace, log, run: (request) => spark.run(request) });
+        return { passes: await unlessAborted(runSerially(plan, engine), signal), attempts: engine.attempts };
       } finally {
         await spark.stop();
       }

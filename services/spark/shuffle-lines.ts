@@ -5,7 +5,7 @@ import { MillraceError } from '../lib/job/failure.js';
 import type { TaskResult } from '../lib/job/spec.js';
 import { KiB } from '../lib/job/units.js';
 import type { Run } from '../lib/records/run.js';
-import { locateRun } from '../lib/records/segment.js';
+import { readIndex } from '../lib/records/segment.js';
 import { decodeLine, digestOfAll, encodeLine, type FinalLine, type IndexedResult } from './wire.js';
 
 /** As base64 this stays under half of the JVM collector's smallest region, above which objects are costly. */
@@ -14,12 +14,12 @@ const BLOCK_BYTES = 192 * KiB;
 const RESULT = 'result';
 
 export async function* segmentLines(path: string, map: IndexedResult, reducers: number): AsyncGenerator<string> {
+  const runs = await readIndex(path);
+  if (!runs) throw new MillraceError('storage-error', `the output of map task ${map.index} is damaged`);
   const file = await open(path);
   const block = Buffer.allocUnsafe(BLOCK_BYTES);
   try {
-    for (let partition = 0; partition < reducers; partition++) {
-      const run = await locateRun(path, partition);
-      if (!run) throw new MillraceError('storage-error', `the output of map task ${map.index} is damaged`);
+    for (const [partition, run] of runs.entries()) {
       const runBytes = run.end - run.start;
       const head = `${partition} ${map.index} ${map.result.digest} ${runBytes}`;
       // Counters travel with the data, so they come from an attempt whose data was used, whatever Spark ran again.

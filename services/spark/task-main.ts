@@ -7,49 +7,58 @@ import { createInterface } from 'node:readline';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { isFatal, stallFailure } from '../coordinator/scheduler/blame.js';
 import { formatFailure, MillraceError, toFailure, type Failure } from '../lib/job/failure.js';
 import { packageFile } from '../lib/job/package-files.js';
+import { isFatal, stallFailure } from '../lib/job/retries.js';
 import type { TaskResult } from '../lib/job/spec.js';
+import { linkOrCopy } from '../lib/storage/copy.js';
 import { storage } from '../lib/storage/index.js';
 import type { Assignment } from '../task/assignment.js';
 import { RunnerPool } from '../runner/pool.js';
 import { EXIT_STATUS, noteLocation, readNote, writeNote } from './failure-notes.js';
 import { gatherPartition, segmentLines } from './shuffle-lines.js';
+import { gatherStored, storedSegment } from './stored-segments.js';
 import { decodeLine, encodeLine, PLUGIN_OUTPUT_PREFIX, shippedPath } from './wire.js';
-import type { MapInput, SparkPlan } from './wire.js';
+import type { SparkPlan, TaskInput } from './wire.js';
 
 const WATCH_MS = 250;
 /** Spark does not tell a piped program which attempt it is. Ids drawn from this many do not collide. */
 const ATTEMPT_IDS = 2 ** 48 - 1;
 
 const [kind, planPath] = process.argv.slice(2) as [Assignment['kind'], string];
-const { jobId, plan } = JSON.parse(readFileSync(planPath, 'utf8')) as SparkPlan;
+const { jobId, plan, isPiped } = JSON.parse(readFileSync(planPath, 'utf8')) as SparkPlan;
 // Beside the shipped files, which Spark removes with the application even if this process is killed.
 const scratch = mkdtempSync(resolve(dirname(planPath), 'millrace-task-'));
 const pool = new RunnerPool({});
+const attemptId = randomInt(1, ATTEMPT_IDS);
+const segmentPath = join(scratch, 'segment');
 const common = {
   jobId,
   plan,
   scratch,
-  attemptId: randomInt(1, ATTEMPT_IDS),
+  attemptId,
+  segmentPath,
   pluginPath: packageFile(shippedPath(plan.plugin!)),
   files: Object.fromEntries(Object.entries(plan.files).map(([name, file]) => [name, packageFile(shippedPath(file))])),
 };
 
-async function runMap(kind: 'map' | 'sample'): Promise<void> {
-  const { index, splits } = decodeLine<MapInput>(await text(process.stdin));
-  const segmentPath = join(scratch, 'segment');
+async function runTask(): Promise<void> {
+  const input = decodeLine<TaskInput>(await text(process.stdin));
+  const { index } = input;
   await noting(index, async () => {
-    const result = await attempt({ ...common, kind, index, splits, segmentPath });
-    const shuffles = kind === 'map' && plan.reducers > 0;
-    await print(
-      shuffles ? segmentLines(segmentPath, { index, result }, plan.reducers) : [`${encodeLine({ index, result })}\n`],
+    const result = await attempt(
+      'splits' in input
+        ? { ...common, ...input, kind: kind as 'map' | 'sample' }
+        : { ...common, index, kind: 'reduce', partitions: await gatherStored(plan.staging, input.reads, join(scratch, 'runs')) },
     );
+    const hasSegment = kind !== 'sample' && plan.shuffles.length > 0;
+    if (hasSegment && isPiped) return print(segmentLines(segmentPath, { index, result }, plan.reducers));
+    if (hasSegment) await linkOrCopy(storage, segmentPath, storedSegment(plan.staging, attemptId), { scratch });
+    await print([`${encodeLine({ index, result, attemptId })}\n`]);
   });
 }
 
-async function runReduce(): Promise<void> {
+async function runPipedReduce(): Promise<void> {
   const partition = await gatherPartition(process.stdin, join(scratch, 'runs'), plan);
   // Spark closes the pipe when a fetch fails. An exit status of ours would hide that, which it recovers from.
   if (!partition) return;
@@ -59,10 +68,10 @@ async function runReduce(): Promise<void> {
       ...common,
       kind: 'reduce',
       index,
-      segmentPath: '',
+      plan: { ...plan, shuffles: [] },
       partitions: [runs.map((run) => ({ ...run, node: 0 }))],
     });
-    await print([`${encodeLine({ index, result, shuffle })}\n`]);
+    await print([`${encodeLine({ index, result, attemptId, shuffle })}\n`]);
   });
 }
 
@@ -118,5 +127,5 @@ process.on('SIGTERM', () => process.exit(1));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));
 
 pool.warm(1, plan.settings.memoryBytes);
-await (kind === 'reduce' ? runReduce() : runMap(kind));
+await (kind === 'reduce' && isPiped ? runPipedReduce() : runTask());
 await pool.close();

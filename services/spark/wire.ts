@@ -8,11 +8,19 @@ export const PLUGIN_OUTPUT_PREFIX = 'millrace| ';
 export interface SparkPlan {
   jobId: string;
   plan: PassPlan;
+  /** The pass has a map stage and a reduce stage, which Spark's shuffle joins. */
+  isPiped: boolean;
 }
 
-export interface MapInput {
-  index: number;
-  splits: Split[];
+/** A task that Spark is handed as one line. A job's reduce task gets its pairs through Spark's shuffle instead. */
+export type TaskInput = { index: number; splits: Split[] } | { index: number; reads: StoredShare[] };
+
+/** Neighbouring partitions of the segments that some attempts left in the staging folder. */
+export interface StoredShare {
+  node: number;
+  firstPartition: number;
+  partitions: number;
+  attemptIds: number[];
 }
 
 export interface IndexedResult {
@@ -22,7 +30,8 @@ export interface IndexedResult {
 
 /** What a task of a Spark job's last stage prints. */
 export interface FinalLine extends IndexedResult {
-  /** From a reduce task. */
+  attemptId: number;
+  /** From a job's reduce task. */
   shuffle?: {
     /** `digestOfAll` the segments that it read. */
     digest: string;
@@ -32,7 +41,7 @@ export interface FinalLine extends IndexedResult {
 }
 
 /** Spark's pipes carry lines in the JVM's default character set, so only ASCII is safe. */
-export function encodeLine(message: MapInput | FinalLine | TaskResult): string {
+export function encodeLine(message: TaskInput | FinalLine | TaskResult): string {
   return Buffer.from(JSON.stringify(message)).toString('base64');
 }
 

@@ -1,46 +1,35 @@
-import { mkdir } from 'node:fs/promises';
 import { MillraceError } from '../lib/job/failure.js';
-import { SPEC_VERSION, type PassPlan, type Shipped } from '../lib/job/spec.js';
+import { SPEC_VERSION, type PassPlan } from '../lib/job/spec.js';
 import type { MapTask, ReduceTask } from '../lib/rpc/generated/mr/v1/mr.js';
 import type { Assignment } from '../task/assignment.js';
-import type { Scratch } from './scratch.js';
 import { gatherRuns } from './shuffle/gather.js';
-import type { Peers } from './shuffle/peers.js';
+import type { Supplies } from './supplies.js';
+import type { Travel, Waiter } from './waiter.js';
 
-/** What a transfer knows of the attempt that waits for it. */
-export interface Waiter {
-  /** Aborts when the attempt is over, however it ends. */
-  signal: AbortSignal;
-  onProgress(): void;
-}
-
-export interface Supplies {
-  scratch: Scratch;
-  peers: Peers;
-  /** The local path of a shipped file, which must stay there until the waiter's signal aborts. */
-  shipped(file: Shipped, waiter: Waiter): Promise<string>;
-  ownPluginPath?: string;
-}
-
-export function readPlan({ planJson }: MapTask | ReduceTask): PassPlan {
-  const plan = JSON.parse(planJson) as PassPlan;
-  if (plan.version <= SPEC_VERSION) return plan;
+export function readPlan(task: MapTask | ReduceTask): PassPlan {
+  const plan = JSON.parse(task.planJson) as PassPlan;
+  if (plan.version <= SPEC_VERSION) return plan.nodes ? plan : withGraph(plan, 'splits' in task);
   throw new MillraceError('internal-error', `this worker cannot read version ${plan.version} of a job's plan`, {
     hint: 'Run the same release of Millrace on the coordinator and the workers.',
   });
 }
 
-/** Brings all that a task needs to this machine. */
+/** A coordinator of the first release speaks of no nodes, and gives boundaries to range partitions alone. */
+function withGraph(plan: PassPlan, isMap: boolean): PassPlan {
+  const shuffles = isMap && plan.reducers > 0 ? [{ node: 0, partitions: plan.reducers }] : [];
+  return { ...plan, nodes: [], broadcasts: {}, shuffles: shuffles.map((shuffle) => ({ ...shuffle, partition: 'range' })) };
+}
+
+/** Brings all that a task needs to this machine. The attempt's folder must exist. */
 export async function assign(
   task: MapTask | ReduceTask,
   plan: PassPlan,
   supplies: Supplies,
   waiter: Waiter,
+  travel: Travel,
 ): Promise<Assignment> {
   const { jobId, attemptId, index } = task;
   const scratch = supplies.scratch.attemptFolder(task, attemptId);
-  await mkdir(scratch, { recursive: true });
-
   const pluginPath = plan.plugin ? await supplies.shipped(plan.plugin, waiter) : supplies.ownPluginPath;
   if (pluginPath === undefined) {
     throw new MillraceError('plugin-invalid', 'this job ships no plugin, and the worker was started without one');
@@ -48,14 +37,9 @@ export async function assign(
   const files = await Promise.all(
     Object.entries(plan.files).map(async ([name, file]) => [name, await supplies.shipped(file, waiter)]),
   );
-  const common = { jobId, attemptId, index, plan, pluginPath, files: Object.fromEntries(files), scratch };
-  if ('segments' in task)
-    return {
-      ...common,
-      kind: 'reduce',
-      segmentPath: '',
-      partitions: [(await gatherRuns(task, supplies, waiter)).map((run) => ({ ...run, node: 0 }))],
-    };
-  const segmentPath = supplies.scratch.segmentPath(task, attemptId);
-  return { ...common, kind: task.sample ? 'sample' : 'map', splits: task.splits, segmentPath };
+  const broadcasts = (await supplies.broadcasts?.localize(jobId, plan, waiter, travel)) ?? plan.broadcasts;
+  const paths = { pluginPath, files: Object.fromEntries(files), scratch, segmentPath: supplies.scratch.segmentPath(task, attemptId) };
+  const common = { jobId, attemptId, index, plan: { ...plan, broadcasts }, ...paths };
+  if ('splits' in task) return { ...common, kind: task.sample ? 'sample' : 'map', splits: task.splits };
+  return { ...common, kind: 'reduce', partitions: await gatherRuns(task, supplies, waiter, travel) };
 }

@@ -1,16 +1,20 @@
 import { setMaxListeners } from 'node:events';
+import { mkdir } from 'node:fs/promises';
 import { briefFailure, errorMessage, failure, toFailure } from '../lib/job/failure.js';
 import type { Log } from '../lib/job/log.js';
-import type { PassPlan, TaskOutcome } from '../lib/job/spec.js';
+import { TALLIES, type PassPlan, type TaskOutcome } from '../lib/job/spec.js';
 import type { CoordinatorApi } from '../lib/rpc/api.js';
 import type { MapTask, Progress, ReduceTask } from '../lib/rpc/generated/mr/v1/mr.js';
 import { storage } from '../lib/storage/index.js';
-import { assign, readPlan, type Supplies } from './assign.js';
+import type { RunnerPool } from '../runner/pool.js';
+import { assign, readPlan } from './assign.js';
 import type { Holdings } from './holdings.js';
 import type { Link } from './link.js';
 import { removeTree } from './private-folder.js';
 import { Reporter } from './reporter.js';
-import type { RunnerPool } from '../runner/pool.js';
+import { Reuse } from './reuse.js';
+import type { Supplies } from './supplies.js';
+import type { Waiter } from './waiter.js';
 
 export interface Workplace extends Supplies {
   coordinator: CoordinatorApi;
@@ -89,15 +93,35 @@ export class Attempt {
     const { signal } = this.working;
     await place.holdings.hold(task);
     this.plan = readPlan(task);
-    const assignment = await assign(task, this.plan, place, { signal, onProgress: () => (this.transferTicks += 1) });
-    signal.throwIfAborted();
+    await mkdir(place.scratch.attemptFolder(task, task.attemptId), { recursive: true });
+    const waiter = { signal, onProgress: () => (this.transferTicks += 1) };
+    const reuse = task.reuse && new Reuse(task, this.plan, place.scratch, waiter);
+    const recalled = await reuse?.recall();
+    if (recalled) return { ok: true, result: recalled };
+    const outcome = await this.compute(this.plan, waiter);
+    if (outcome.ok) {
+      await reuse?.remember(outcome.result).catch((error) => this.warn(`could not be put in the cache: ${errorMessage(error)}`));
+    }
+    return outcome;
+  }
+
+  private async compute(plan: PassPlan, waiter: Waiter): Promise<TaskOutcome> {
+    const { place, task } = this;
+    const travel = { localBytes: 0, fetchedBytes: 0 };
+    const assignment = await assign(task, plan, place, waiter, travel);
+    waiter.signal.throwIfAborted();
     this.runner = place.pool.start(assignment, {
       onOutput: (bytes: Buffer) => {
         this.reporter.log.append(bytes);
         place.onOutput?.(bytes);
       },
     });
-    return this.runner.outcome;
+    const outcome = await this.runner.outcome;
+    const { localBytes, fetchedBytes } = travel;
+    // A worker that has no peers finds everything at hand, which is no news.
+    if (!outcome.ok || !place.broadcasts || localBytes + fetchedBytes === 0) return outcome;
+    const tallies = { ...outcome.result.tallies, [TALLIES.localBytes]: localBytes, [TALLIES.fetchedBytes]: fetchedBytes };
+    return { ok: true, result: { ...outcome.result, tallies } };
   }
 
   private async report(outcome: TaskOutcome): Promise<void> {

@@ -35,11 +35,15 @@ export class Holdings {
 
   /** No attempt of the pass may be running. */
   async release(holding: Holding): Promise<void> {
-    const { jobId, pass } = holding;
+    const { jobId, pass, keepIn } = holding;
     const job = this.jobs.get(jobId);
     if (!job?.passes.delete(pass)) return;
     if (job.passes.size === 0) job.lingering = setTimeout(() => void this.leave(jobId), LINGER_MS);
-    await this.scratch.removePass(holding);
+    try {
+      if (keepIn) await this.scratch.keepPass(holding, keepIn);
+    } finally {
+      await this.scratch.removePass(holding);
+    }
   }
 
   async close({ keepFiles }: { keepFiles: boolean }): Promise<void> {

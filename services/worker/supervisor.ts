@@ -1,17 +1,18 @@
 import { randomUUID } from 'node:crypto';
-import { setMaxListeners } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { errorMessage, failure, toFailure, type Failure } from '../lib/job/failure.js';
 import type { Log } from '../lib/job/log.js';
-import type { JobShape } from '../lib/job/spec.js';
+import { SPEC_VERSION, type JobShape } from '../lib/job/spec.js';
 import { RpcError, type CoordinatorApi, type RpcStatus } from '../lib/rpc/api.js';
 import type { GetReduceTaskRequest, Holding, Instruction } from '../lib/rpc/generated/mr/v1/mr.js';
-import type { Supplies } from './assign.js';
 import { Attempt, type Workplace } from './attempt.js';
+import { Broadcasts } from './broadcasts.js';
 import { Holdings } from './holdings.js';
 import { Link } from './link.js';
 import type { RunnerPool } from '../runner/pool.js';
-import { Scratch } from './scratch.js';
+import type { Scratch } from './scratch.js';
 import { Peers, type Dial } from './shuffle/peers.js';
+import type { Supplies } from './supplies.js';
 
 const POLL_MS = 5000;
 /** How long a draining worker tries to reach its coordinator. */
@@ -31,8 +32,8 @@ export interface SupervisorOptions {
   /** The caller closes it, after `stop`. */
   pool: RunnerPool;
   slots: number;
-  /** The supervisor touches only `scratch/JOB_ID/`, and adopts the segments that it finds there. */
-  scratch: string;
+  /** The supervisor touches only the folders of its jobs there, and adopts the segments that it finds in them. */
+  scratch: Scratch;
   shipped: Supplies['shipped'];
   /** Of this worker's shuffle service. */
   address?: string;
@@ -54,10 +55,11 @@ export class Supervisor {
   private readonly standing = new AbortController();
   private running?: Promise<unknown>;
   private failure?: Failure;
+  private hasLeft = false;
 
   constructor(private readonly options: SupervisorOptions) {
-    const { coordinator, pool, log, giveUpAfterMs, onOutput } = options;
-    const scratch = new Scratch(options.scratch);
+    const { coordinator, pool, log, giveUpAfterMs, onOutput, scratch } = options;
+    const broadcasts = options.dial && new Broadcasts(scratch);
     setMaxListeners(0, this.asking.signal);
     this.place = {
       coordinator,
@@ -66,7 +68,11 @@ export class Supervisor {
       log,
       onOutput,
       link: new Link({ log, giveUpAfterMs, onGiveUp: (why) => this.end(why) }),
-      holdings: new Holdings(scratch, (jobId) => pool.retire(jobId)),
+      holdings: new Holdings(scratch, (jobId) => {
+        pool.retire(jobId);
+        broadcasts?.forget(jobId);
+      }),
+      broadcasts,
       peers: new Peers(options.dial),
       shipped: options.shipped,
       ownPluginPath: options.ownPlugin?.path,
@@ -87,6 +93,7 @@ export class Supervisor {
     const deadline = setTimeout(() => this.end(), HAND_BACK_MS);
     for (const attempt of this.attempts) attempt.handBack();
     await Promise.all([...this.attempts].map(({ finished }) => finished));
+    await this.standBy(true).catch(() => {});
     clearTimeout(deadline);
     this.end();
   }
@@ -137,10 +144,13 @@ export class Supervisor {
   }
 
   /** The call that is always open, so that this worker's death shows at once even when every slot is busy. */
-  private async standBy(): Promise<void> {
+  private async standBy(leaving = false): Promise<void> {
     const { signal } = this.standing;
+    // A call after the last would make this worker known again, and its end a death.
+    if (this.hasLeft) return void (await once(signal, 'abort'));
+    this.hasLeft = leaving;
     const { release } = await this.ask((request) => {
-      const standby = { holdings: this.place.holdings.list() };
+      const standby = { holdings: this.place.holdings.list(), leaving: this.hasLeft };
       return this.options.coordinator.getMapTask({ ...request, standby }, signal);
     }, signal);
     await Promise.all(release.map((holding) => this.release(holding)));
@@ -155,7 +165,7 @@ export class Supervisor {
       await attempt.finished;
     }
     await this.place.holdings.release(holding).catch((error) => {
-      this.options.log('warn', `cannot remove the scratch files of job ${jobId}: ${errorMessage(error)}`);
+      this.options.log('warn', `cannot keep or remove the scratch files of job ${jobId}: ${errorMessage(error)}`);
     });
     this.options.onPassEnded?.();
   }
@@ -167,7 +177,7 @@ export class Supervisor {
   ): Promise<Reply> {
     const { workerId, address = '', slots, ownPlugin } = this.options;
     const pluginShapeJson = ownPlugin ? JSON.stringify(ownPlugin.shape) : '';
-    const worker = { address, slots, pluginDigest: ownPlugin?.digest ?? '', pluginShapeJson };
+    const worker = { address, slots, pluginDigest: ownPlugin?.digest ?? '', pluginShapeJson, planVersion: SPEC_VERSION };
     const request = { workerId, waitMs: POLL_MS, requestId: randomUUID(), worker };
     const mayPass = (error: unknown): boolean => error instanceof RpcError && !isRefusal(error);
     const reply = await this.place.link.persist(() => call(request), signal, mayPass);

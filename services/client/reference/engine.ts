@@ -1,32 +1,19 @@
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import {
-  buildSummary,
-  filesToPublish,
-  nextPosition,
-  type PassReport,
-  type Position,
-  reportPass,
-  visibleCounters,
-} from '../../plan/results.js';
 import { MillraceError } from '../../lib/job/failure.js';
-import { planPass, stagedInputs } from '../../plan/splits.js';
-import {
-  type InputFile,
-  type JobShape,
-  type JobSpec,
-  type PassPlan,
-  SPEC_VERSION,
-  type Split,
-  type TaskResult,
-} from '../../lib/job/spec.js';
+import type { JobSpec, PassPlan, Split, TaskResult } from '../../lib/job/spec.js';
 import type { Summary } from '../../lib/job/summary.js';
-import { formatCount } from '../../lib/job/units.js';
-import type { Task } from '../../task/attempt.js';
-import { locateRun } from '../../lib/records/segment.js';
+import type { ByteRange } from '../../lib/records/segment-format.js';
+import { readIndex } from '../../lib/records/segment.js';
+import { filesToPublish } from '../../plan/outputs.js';
+import { readingsOf, writesSegments } from '../../plan/pass.js';
+import { planOf } from '../../plan/plan.js';
+import { buildSummary } from '../../plan/results.js';
+import { runSerially, type PassInHand, type SerialEngine } from '../../plan/serial.js';
 import { executeAssignment } from '../../runner/execute.js';
-import type { Assignment } from '../../task/assignment.js';
+import type { Assignment, ShuffledRun } from '../../task/assignment.js';
+import type { Task } from '../../task/attempt.js';
 import type { Program } from '../../task/program.js';
 import type { MemoryStorage } from './memory-storage.js';
 
@@ -48,117 +35,89 @@ export interface ReferenceResult {
   summary: Summary;
 }
 
+type Work = { kind: 'map' | 'sample'; splits: Split[] } | { kind: 'reduce'; partitions: ShuffledRun[][] };
+
 /** Runs a job's tasks one after another, once each, in this process. The first failure ends it. */
 export async function runReference(run: ReferenceRun): Promise<ReferenceResult> {
+  const { jobId, spec, storage } = run;
   const startedAtMs = Date.now();
   const scratch = mkdtempSync(join(run.scratch ?? tmpdir(), 'millrace-'));
   try {
-    const reports = await new ReferenceEngine(run, scratch).runPasses();
+    const plan = planOf(spec, STAGING);
+    const passes = await runSerially(plan, new ReferenceEngine(run, scratch));
     return {
-      outputs: filesToPublish(reports).map(({ name, staged }) => {
-        return { name, contents: run.storage.get(`${STAGING}/${staged}`) };
-      }),
-      summary: buildSummary({ jobId: run.jobId, spec: run.spec, startedAtMs, finishedAtMs: Date.now() }, reports),
+      outputs: filesToPublish(plan, passes).map(({ name, staged }) => ({ name, contents: storage.get(`${STAGING}/${staged}`) })),
+      summary: buildSummary(plan, passes, { jobId, startedAtMs, finishedAtMs: Date.now() }),
     };
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
 }
 
-class ReferenceEngine {
-  private readonly shape: JobShape;
-  private readonly reports: PassReport[] = [];
-  private readonly stepOutputs: InputFile[][] = [];
+class ReferenceEngine implements SerialEngine {
+  readonly now = Date.now;
+  /** Of each pass, in the order of its tasks. */
+  private readonly segments = new Map<number, { path: string; mapAttempt: number; runs: ByteRange[] }[]>();
   private attempts = 0;
-  private badRecords = 0;
 
   constructor(
-    private readonly run: ReferenceRun,
+    private readonly given: ReferenceRun,
     private readonly scratch: string,
-  ) {
-    this.shape = run.spec.shape!;
+  ) {}
+
+  async run(pass: PassInHand): Promise<Record<'map' | 'reduce', TaskResult[]>> {
+    const { sample, maps, reducers } = pass.plan;
+    this.segments.set(pass.number, []);
+    const [sampled] = await this.runStage(pass, pass.stagePlan('sample'), sample ? 1 : 0, () => this.reading('sample', sample!));
+    const map = await this.runStage(pass, pass.stagePlan('map', sampled?.boundaries), maps.length, (index) => this.reading('map', maps[index]));
+    const reduce = await this.runStage(pass, pass.stagePlan('reduce', sampled?.boundaries), reducers, (index) => this.shuffled(pass, index));
+    return { map, reduce };
   }
 
-  async runPasses(): Promise<PassReport[]> {
-    for (let position; (position = nextPosition(this.shape, this.reports)) !== undefined;) {
-      const report = await this.runPass(position);
-      this.reports.push(report);
-      this.stepOutputs[position.step] = stagedInputs(STAGING, report.summary.name, report.outputs);
+  async removeSegments(pass: number): Promise<void> {
+    for (const { path } of this.segments.get(pass)!) rmSync(path);
+    this.segments.delete(pass);
+  }
+
+  async removeFiles(locations: string[]): Promise<void> {
+    for (const location of locations) this.given.storage.delete(location);
+  }
+
+  private async runStage(pass: PassInHand, plan: PassPlan, tasks: number, workOf: (index: number) => Work): Promise<TaskResult[]> {
+    const { jobId, files } = this.given;
+    const results: TaskResult[] = [];
+    for (let index = 0; index < tasks; index++) {
+      const attemptId = ++this.attempts;
+      const scratch = join(this.scratch, String(attemptId));
+      const path = `${scratch}.segment`;
+      mkdirSync(scratch);
+      const assignment: Assignment = { jobId, files, attemptId, index, plan, scratch, segmentPath: path, pluginPath: '', ...workOf(index) };
+      const outcome = await executeAssignment(assignment, this.given);
+      if (!outcome.ok) throw MillraceError.from(outcome.failure);
+      rmSync(scratch, { recursive: true, force: true });
+      pass.count(outcome.result);
+      results.push(outcome.result);
+      if (writesSegments(pass.plan, assignment.kind)) {
+        this.segments.get(pass.number)!.push({ path, mapAttempt: attemptId, runs: (await readIndex(path))! });
+      }
     }
-    return this.reports;
+    return results;
   }
 
-  private async runPass(position: Position): Promise<PassReport> {
-    const { spec } = this.run;
-    const step = this.shape.steps[position.step];
-    const { maps, reducers, sample } = planPass(spec, step, position, this.stepOutputs);
-    const plan: PassPlan = {
-      ...position,
-      version: SPEC_VERSION,
-      files: spec.files,
-      params: spec.params,
-      settings: spec.settings,
-      layout: spec.output.layout,
-      staging: STAGING,
-      maps: maps.length,
-      reducers,
-      boundaries: [],
-      nodes: [],
-      broadcasts: {},
-      shuffles: reducers > 0 ? [{ node: 0, partitions: reducers, partition: step.partition }] : [],
-      counters: visibleCounters(this.reports, position.step),
-    };
-    if (sample)
-      plan.boundaries = (
-        await this.execute(plan, { kind: 'sample', index: 0, splits: this.marked(sample) })
-      ).boundaries;
-    const first = this.attempts + 1;
-    const mapped: TaskResult[] = [];
-    for (const [index, splits] of maps.entries()) {
-      mapped.push(await this.execute(plan, { kind: 'map', index, splits: this.marked(splits) }));
-      this.countBadRecords(mapped[index]);
+  private reading(kind: 'map' | 'sample', splits: Split[]): Work {
+    const { recordFiles } = this.given;
+    return { kind, splits: splits.map((split) => (recordFiles?.has(split.location) ? { ...split, fromStep: true } : split)) };
+  }
+
+  private shuffled({ plan }: PassInHand, index: number): Work {
+    const partitions: ShuffledRun[][] = [];
+    for (const { pass, node, firstPartition, partitions: count, reads } of readingsOf(plan, index)) {
+      const segments = this.segments.get(pass)!.filter((_, writer) => reads(writer));
+      for (let place = 0; place < count; place++) {
+        const runs = segments.map(({ runs, ...segment }) => ({ ...segment, ...runs[firstPartition + place], node }));
+        partitions[place] = [...(partitions[place] ?? []), ...runs.filter(({ start, end }) => end > start)];
+      }
     }
-    const reduced: TaskResult[] = [];
-    for (let index = 0; index < reducers; index++) {
-      const runs = await Promise.all(
-        mapped.map(async (_, map) => {
-          const path = join(this.scratch, `${first + map}.segment`);
-          return { path, ...(await locateRun(path, index))!, mapAttempt: first + map, node: 0 };
-        }),
-      );
-      reduced.push(await this.execute(plan, { kind: 'reduce', index, partitions: [runs] }));
-    }
-    return reportPass({ ...position, name: step.name }, mapped, reduced);
-  }
-
-  private async execute(plan: PassPlan, task: Partial<Assignment>): Promise<TaskResult> {
-    const attemptId = ++this.attempts;
-    const scratch = join(this.scratch, String(attemptId));
-    mkdirSync(scratch);
-    const { jobId, files } = this.run;
-    const assignment = {
-      jobId,
-      files,
-      attemptId,
-      plan,
-      scratch,
-      segmentPath: `${scratch}.segment`,
-      ...task,
-    } as Assignment;
-    const outcome = await executeAssignment(assignment, this.run);
-    if (!outcome.ok) throw MillraceError.from(outcome.failure);
-    return outcome.result;
-  }
-
-  private marked(splits: Split[]): Split[] {
-    return splits.map((split) => (this.run.recordFiles?.has(split.location) ? { ...split, fromStep: true } : split));
-  }
-
-  private countBadRecords({ badRecords }: TaskResult): void {
-    const { maxBadRecords } = this.run.spec.settings;
-    this.badRecords += badRecords;
-    if (this.badRecords <= maxBadRecords) return;
-    const allowance = `--max-bad-records allows (${formatCount(maxBadRecords)})`;
-    throw new MillraceError('bad-record', `there are more bad records than ${allowance}`);
+    return { kind: 'reduce', partitions };
   }
 }

@@ -15,6 +15,10 @@ export class MemoryStorage {
     return contents;
   }
 
+  delete(location: string): void {
+    this.files.delete(location);
+  }
+
   async open(file: PinnedFile): Promise<ReadableFile> {
     const contents = this.files.get(file.location);
     if (contents === undefined) return storage.open(file);

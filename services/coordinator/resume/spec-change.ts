@@ -52,3 +52,8 @@ function changedInput(before: JobSpec, now: JobSpec): string {
   });
   return edited ? `the input ${edited.path}` : 'the list of inputs';
 }
+
+/** The settings that can change a result, in a fixed order. */
+export function resultSettings(settings: Settings): unknown[] {
+  return Object.entries(SETTING_FLAGS).flatMap(([name, flag]) => (flag === null ? [] : [settings[name as keyof Settings] ?? null]));
+}

@@ -24,6 +24,7 @@ export async function judge(
     case 'JOB_STATE_RUNNING':
       // A command that is refused must not cost the earlier run its work.
       await checkOutput(storage, spec);
+      if (spec.settings.fresh) return { start: 'fresh' };
       if (changed !== undefined) return { start: 'changed', changed };
       if (await hasStaging(earlier.jobId, location)) return { start: 'resumed' };
       return { start: 'changed', changed: 'the staging folder' };

@@ -1,13 +1,15 @@
 import assert from 'node:assert/strict';
-import type { PassTasks } from '../../plan/splits.js';
+import { SPEC_VERSION } from '../../lib/job/spec.js';
+import type { PassTasks } from '../../plan/pass.js';
+import { addAttempt, addJob, addPass, planFor, setTasks } from './entries.js';
 import { isFact, type Change, type Fact, type FactOf, type Note } from './facts.js';
-import { currentPass, jobOf, pulseOf, requestKey, tasksOf } from './queries.js';
-import { PENDING } from './stage.js';
-import { freshLease, newJob, newPass } from './state.js';
-import type { Attempt, AttemptEnd, Job, Pass, Phase, State } from './state.js';
+import { jobOf, pulseOf, requestKey, tasksOf, unfinishedPasses } from './queries.js';
+import { restorePasses } from './snapshot.js';
+import { moveTask, PENDING, setResult } from './stage.js';
+import { freshLease } from './state.js';
+import type { Attempt, AttemptEnd, Job, Pass, Phase, State, Task } from './state.js';
 
 const HISTORY_PER_TASK = 8;
-const NO_TASKS: PassTasks = { maps: [], reducers: 0 };
 
 /** Changes the state. A fact that does not fit it is a broken invariant, and throws. */
 export function apply(state: State, change: Change): void {
@@ -15,7 +17,7 @@ export function apply(state: State, change: Change): void {
   if (change.type === 'job-submitted') {
     const { jobId: id, requestId, spec, staging, atMs: submittedAtMs } = change;
     assert(!state.jobs.has(id), `job ${id} exists already`);
-    return addJob(state, newJob({ id, requestId, spec, staging, submittedAtMs }));
+    return void addJob(state, { id, requestId, spec, staging, submittedAtMs });
   }
   const job = state.jobs.get(change.jobId);
   assert(job, `there is no job ${change.jobId}`);
@@ -24,16 +26,21 @@ export function apply(state: State, change: Change): void {
 
 function applyToJob(state: State, job: Job, fact: Exclude<Fact, { type: 'job-submitted' }>): void {
   switch (fact.type) {
+    case 'work-restored':
+      job.nextAttemptId = fact.nextAttemptId;
+      job.restored = { tasks: fact.tasks, belowAttemptId: fact.nextAttemptId };
+      return restorePasses(state, job, fact.entries);
     case 'job-amended': {
       const { spec } = job;
       const { overwrite, ...settings } = fact.amendment;
       job.spec = { ...spec, output: { ...spec.output, overwrite }, settings: { ...spec.settings, ...settings } };
+      job.plan = planFor(job);
       return;
     }
     case 'plugin-adopted':
       return adoptPlugin(state, job, fact);
     case 'pass-planned':
-      return void job.passes.push(newPass(job, job.passes.length, fact.position, fact.plan));
+      return void addPass(job, fact.position, fact.plan, fact.atMs);
     case 'attempt-started':
       return startAttempt(state, job, fact);
     case 'attempt-accepted':
@@ -43,12 +50,23 @@ function applyToJob(state: State, job: Job, fact: Exclude<Fact, { type: 'job-sub
     case 'segments-lost':
       return loseSegments(job, fact);
     case 'reduces-rolled-back':
-      return rollBackReduces(state, passOf(job), fact.atMs);
+      return rollBackReduces(state, passOf(job, fact.pass), fact.atMs);
     case 'pass-finished':
+      return finishPass(state, passOf(job, fact.pass), fact);
+    case 'pass-reopened':
+      passOf(job, fact.pass).report = undefined;
+      for (const number of fact.discarded) job.passes[number].discarded = true;
+      return closePasses(state, job, fact.discarded, fact.atMs);
+    case 'passes-closed':
+      return closePasses(state, job, fact.passes, fact.atMs);
+    case 'tasks-forgotten': {
+      const pass = job.passes[fact.pass];
+      return replaceTasks(pass, { ...pass.plan, maps: [], reducers: 0, sample: undefined, shares: undefined });
+    }
+    case 'job-failing':
       dropAttempts(state, job.running, fact.atMs);
-      return void job.reports.push(fact.report);
-    case 'tasks-forgotten':
-      return replacePass(job.passes[fact.pass], NO_TASKS);
+      job.failing = { ending: fact.ending, atMs: fact.atMs };
+      return;
     case 'publishing-started':
       return enterPhase(state, job, { name: 'publishing', publication: fact.publication });
     case 'job-ended':
@@ -57,6 +75,7 @@ function applyToJob(state: State, job: Job, fact: Exclude<Fact, { type: 'job-sub
     case 'output-released':
       assert(job.phase.name === 'ended');
       job.phase.released = true;
+      job.phase.keptTasks = fact.keptTasks;
       return;
     case 'job-forgotten':
       return void state.jobs.delete(job.id);
@@ -93,6 +112,7 @@ function applyNote(state: State, note: Note): void {
           id,
           address: '',
           slots: 0,
+          planVersion: SPEC_VERSION,
           knownUntilMs: 0,
           silent: false,
           strikes: 0,
@@ -106,26 +126,10 @@ function applyNote(state: State, note: Note): void {
   }
 }
 
-export function addJob(state: State, job: Job): void {
-  state.jobs.set(job.id, job);
-  if (job.phase.name === 'running') state.runningJobs.add(job);
-}
-
 function enterPhase(state: State, job: Job, phase: Phase): void {
   assert(job.phase.name !== 'ended', `job ${job.id} has ended already`);
   job.phase = phase;
   state.runningJobs.delete(job);
-}
-
-/** Enters an attempt in its task's history, and in every index. */
-export function addAttempt(state: State, attempt: Attempt): void {
-  const job = jobOf(attempt);
-  // Not push, which would reserve room for 17 attempts in each of a million tasks.
-  attempt.task.history = attempt.task.history.concat(attempt);
-  job.attempts.set(attempt.id, attempt);
-  if (attempt.status.outcome !== 'running') return;
-  job.running.add(attempt);
-  if (attempt.requestId !== '') state.requests.set(requestKey(attempt.workerId, attempt.requestId), attempt);
 }
 
 function attemptOf(job: Job, attemptId: number): Attempt {
@@ -134,36 +138,51 @@ function attemptOf(job: Job, attemptId: number): Attempt {
   return attempt;
 }
 
-function passOf(job: Job): Pass {
-  const pass = currentPass(job);
-  assert(pass, `job ${job.id} is not running a pass`);
+function passOf(job: Job, number: number): Pass {
+  const pass = job.passes[number];
+  assert(job.phase.name === 'running' && job.open.has(pass), `job ${job.id} is not running pass ${number}`);
   return pass;
 }
 
 function adoptPlugin(state: State, job: Job, { plugin, plan, afresh, atMs }: FactOf<'plugin-adopted'>): void {
   job.adopted = plugin;
+  job.plan = planFor(job);
   if (afresh) {
     dropAttempts(state, job.running, atMs);
-    replacePass(passOf(job), plan);
+    replaceTasks(passOf(job, 0), plan);
     job.keptAttemptIds.clear();
-  } else passOf(job).plan = plan;
+  } else passOf(job, 0).plan = plan;
 }
 
-function replacePass(pass: Pass, plan: PassTasks): void {
-  const { job, number } = pass;
-  for (const { history, result } of tasksOf(pass)) {
-    const hasFiles = result !== undefined && (result.outputs.length > 0 || result.badRecordsFile !== undefined);
-    for (const { id, status } of history) {
-      job.attempts.delete(id);
-      if (hasFiles && status.outcome === 'accepted') job.keptAttemptIds.add(id);
-    }
+function finishPass(state: State, pass: Pass, { report, atMs }: FactOf<'pass-finished'>): void {
+  const { job } = pass;
+  pass.report = report;
+  const isLast = unfinishedPasses(job).length === 0;
+  dropAttempts(state, [...job.running].filter(({ task }) => isLast || task.stage.pass === pass), atMs);
+}
+
+function closePasses(state: State, job: Job, numbers: readonly number[], atMs: number): void {
+  for (const number of numbers) job.open.delete(passOf(job, number));
+  dropAttempts(state, [...job.running].filter(({ task }) => !job.open.has(task.stage.pass)), atMs);
+}
+
+function replaceTasks(pass: Pass, plan: PassTasks): void {
+  for (const task of tasksOf(pass)) {
+    keepFilesOf(task);
+    for (const { id } of task.history) pass.job.attempts.delete(id);
   }
-  job.passes[number] = newPass(job, number, pass, plan);
+  setTasks(pass, plan);
+}
+
+/** Call it before a task may forget the attempt whose files are in its result. */
+function keepFilesOf({ stage, history, result }: Task): void {
+  if (!result?.outputs.length && !result?.badRecordsFile) return;
+  for (const { id, status } of history) if (status.outcome === 'accepted') stage.pass.job.keptAttemptIds.add(id);
 }
 
 function startAttempt(state: State, job: Job, fact: FactOf<'attempt-started'>): void {
   const { attemptId: id, workerId, address, requestId, atMs: startedAtMs } = fact;
-  const task = passOf(job).stages[fact.kind].tasks[fact.index];
+  const task = passOf(job, fact.pass).stages[fact.kind].tasks[fact.index];
   assert(id >= job.nextAttemptId, `attempt id ${id} was used before`);
   assert(task.state.status !== 'accepted', 'an accepted task needs no attempt');
   const rivals = task.state.status === 'running' ? task.state.attempts : [];
@@ -179,15 +198,15 @@ function startAttempt(state: State, job: Job, fact: FactOf<'attempt-started'>): 
   job.nextAttemptId = id + 1;
   if (backup) job.backupAttempts++;
   task.attemptCount++;
-  task.stage.move(task, { status: 'running', attempts: [...rivals, attempt] });
+  moveTask(task, { status: 'running', attempts: [...rivals, attempt] });
 }
 
 function acceptAttempt(state: State, attempt: Attempt, { result, atMs }: FactOf<'attempt-accepted'>): void {
   const { task } = attempt;
   endAttempt(state, attempt, { outcome: 'accepted', atMs });
   if (task.state.status === 'running') dropAttempts(state, task.state.attempts, atMs);
-  task.stage.move(task, { status: 'accepted', attempt });
-  task.stage.setResult(task, result);
+  moveTask(task, { status: 'accepted', attempt });
+  setResult(task, result);
 }
 
 function failAttempt(state: State, attempt: Attempt, { failure, blame, atMs }: FactOf<'attempt-ended'>): void {
@@ -208,20 +227,23 @@ function endAttempt(state: State, attempt: Attempt, end: AttemptEnd): void {
   const { task } = attempt;
   assert(attempt.status.outcome === 'running' && task.state.status === 'running', 'an ended attempt stays ended');
   attempt.status = end;
-  jobOf(attempt).running.delete(attempt);
+  const job = jobOf(attempt);
+  job.running.delete(attempt);
+  job.turnMs = 2 * end.atMs - attempt.startedAtMs;
   state.requests.delete(requestKey(attempt.workerId, attempt.requestId));
   const attempts = task.state.attempts.filter((other) => other !== attempt);
-  task.stage.move(task, attempts.length > 0 ? { status: 'running', attempts } : PENDING);
+  moveTask(task, attempts.length > 0 ? { status: 'running', attempts } : PENDING);
 }
 
 function loseSegments(job: Job, { attemptIds, counted }: FactOf<'segments-lost'>): void {
   for (const attemptId of attemptIds) {
     const { task } = attemptOf(job, attemptId);
     assert(task.state.status === 'accepted' && task.state.attempt.id === attemptId, 'only a live segment can be lost');
-    task.stage.move(task, PENDING);
+    keepFilesOf(task);
+    moveTask(task, PENDING);
     if (counted) task.losses++;
   }
-  passOf(job).lossHorizon = job.nextAttemptId;
+  job.lossHorizon = job.nextAttemptId;
 }
 
 function rollBackReduces(state: State, { stages: { reduce } }: Pass, atMs: number): void {
@@ -229,8 +251,8 @@ function rollBackReduces(state: State, { stages: { reduce } }: Pass, atMs: numbe
     if (task.state.status === 'running') dropAttempts(state, task.state.attempts, atMs);
     if (task.state.status !== 'accepted') continue;
     const { attempt } = task.state;
-    reduce.move(task, PENDING);
-    reduce.setResult(task, undefined);
+    moveTask(task, PENDING);
+    setResult(task, undefined);
     attempt.status = { outcome: 'dropped', atMs };
   }
 }

@@ -1,10 +1,15 @@
 // Decisions that depend on a fact having been applied: the next pass, a limit that was reached, what to forget.
 import { failure, toFailure } from '../../lib/job/failure.js';
-import { planPass, stagedInputs } from '../../plan/splits.js';
-import { afterAttempts, chancesLeft, isFatal, jobFailed, jobLimitFailure, MAX_SEGMENT_LOSSES } from './blame.js';
+import { afterAttempts, isFatal } from '../../lib/job/retries.js';
+import { jobLimitFailure } from '../../plan/job-limits.js';
+import { openPasses } from '../../plan/lifetime.js';
+import { nextPasses, passesOnFailure, type PlannedPass } from '../../plan/next.js';
+import { reportsOf } from '../../plan/pass.js';
+import { reportPass } from '../../plan/results.js';
+import { chancesLeft, jobFailed, jobStopped, MAX_SEGMENT_LOSSES } from './blame.js';
 import type { Fact, FactOf } from './facts.js';
-import { badRecordCount, currentPass, isSettled, shapeOf, stepOf, taskCount, taskName } from './queries.js';
-import { nextPosition, reportPass } from '../../plan/results.js';
+import { badRecordCount, finalStage, isSettled, passesInWork, stagesInHand, taskCount, taskName, writerStage } from './queries.js';
+import { isComplete } from './stage.js';
 import type { Job, Pass, State } from './state.js';
 
 export const ENDED_JOBS_KEPT = 100;
@@ -18,9 +23,13 @@ export function consequences(state: State, fact: Fact): Fact[] {
   if (job?.phase.name !== 'running') return [];
   switch (fact.type) {
     case 'job-submitted':
-      return planNextPass(state, job);
+      return afterSubmission(state, job);
     case 'pass-finished':
-      return [...forgetTasks(job), ...planNextPass(state, job)];
+      return afterPass(state, job);
+    case 'passes-closed':
+      return forgetTasks(job);
+    case 'job-failing':
+      return passesPlanned(state, job, passesOnFailure(job.plan, job.passes));
     case 'attempt-accepted':
       return afterAccepting(state, job, job.attempts.get(fact.attemptId)!.task.stage.pass);
     case 'attempt-ended':
@@ -32,43 +41,65 @@ export function consequences(state: State, fact: Fact): Fact[] {
   }
 }
 
-function planNextPass(state: State, job: Job): Fact[] {
-  const shape = shapeOf(job);
+/** Restored work may be past a limit: the run that left it may have failed for that. */
+function afterSubmission(state: State, job: Job): Fact[] {
+  const overLimit = limitReached(state, job, true);
+  return overLimit ? [overLimit] : planNext(state, job);
+}
+
+function afterPass(state: State, job: Job): Fact[] {
+  if (job.failing) return passesInWork(job).length > 0 ? [] : [jobStopped(state, job, job.failing.ending)];
+  const open = openPasses(job.plan, job.passes);
+  const passes = [...job.open].map(({ number }) => number).filter((number) => !open.has(number));
+  const closed: Fact[] = passes.length > 0 ? [{ type: 'passes-closed', jobId: job.id, passes, atMs: state.time.wallMs }] : [];
+  return [...closed, ...planNext(state, job)];
+}
+
+function planNext(state: State, job: Job): Fact[] {
+  const sizesOf = (pass: number): (string | undefined)[] =>
+    writerStage(job.passes[pass]).tasks.map(({ result }) => result!.partitionSizes);
   try {
-    const position = nextPosition(shape, job.reports);
-    if (position === undefined) return [];
-    const stepOutputs = shape.steps.map(({ name }, step) =>
-      stagedInputs(job.staging, name, job.reports.findLast((report) => report.step === step)?.outputs ?? []),
-    );
-    const plan = planPass(job.spec, shape.steps[position.step], position, stepOutputs);
-    return [{ type: 'pass-planned', jobId: job.id, position, plan }];
+    return passesPlanned(state, job, nextPasses(job.plan, job.passes, sizesOf));
   } catch (error) {
     return [jobFailed(state, job, toFailure(error))];
   }
 }
 
-function afterAccepting(state: State, job: Job, pass: Pass): Fact[] {
-  const { map, reduce } = pass.stages;
-  const isFinished = (reduce.tasks.length > 0 ? reduce : map).complete;
-  // Each stage is checked as it grows, and all names together once, at the end of the pass.
-  const counterNames = isFinished ? countCounterNames(pass) : Math.max(map.counters.size, reduce.counters.size);
-  const overLimit = jobLimitFailure({ badRecords: badRecordCount(job), counterNames }, job.spec.settings);
-  if (overLimit) return [jobFailed(state, job, overLimit)];
-  if (!isFinished || pass !== currentPass(job)) return [];
-
-  const [maps, reduces] = [map, reduce].map(({ tasks }) => tasks.map((task) => task.result!));
-  const report = reportPass({ step: pass.step, round: pass.round, name: stepOf(pass).name }, maps, reduces);
-  return [{ type: 'pass-finished', jobId: job.id, report, atMs: state.time.wallMs }];
+function passesPlanned(state: State, job: Job, passes: readonly PlannedPass[]): Fact[] {
+  return passes.map((pass) => ({ type: 'pass-planned', jobId: job.id, ...pass, atMs: state.time.wallMs }));
 }
 
-function countCounterNames({ job, stages: { map, reduce } }: Pass): number {
-  const earlier = job.reports.flatMap(({ counters }) => Object.keys(counters));
-  return new Set([...earlier, ...map.counters.keys(), ...reduce.counters.keys()]).size;
+function afterAccepting(state: State, job: Job, pass: Pass): Fact[] {
+  const finishes = !pass.report && isComplete(finalStage(pass));
+  const overLimit = job.failing ? undefined : limitReached(state, job, finishes);
+  if (overLimit) return [overLimit];
+  return finishes ? [passFinished(state, pass)] : [];
+}
+
+function passFinished(state: State, pass: Pass): Fact {
+  const { job, stages, plannedAtMs } = pass;
+  const { wallMs: atMs } = state.time;
+  const [map, reduce] = [stages.map, stages.reduce].map(({ tasks }) => tasks.map((task) => task.result!));
+  const report = reportPass(job.plan, pass, { map, reduce }, atMs - plannedAtMs);
+  return { type: 'pass-finished', jobId: job.id, pass: pass.number, report, atMs };
+}
+
+/** The counters of each stage are checked as it grows, and all names together once, at the end of a pass. */
+function limitReached(state: State, job: Job, allNames: boolean): Fact | undefined {
+  const inHand = stagesInHand(job).map(({ counters }) => counters);
+  const reported = (): string[] => reportsOf(job.passes).flatMap(({ counters }) => Object.keys(counters));
+  const counterNames = allNames
+    ? new Set([...reported(), ...inHand.flatMap((counters) => [...counters.keys()])]).size
+    : Math.max(0, ...inHand.map(({ size }) => size));
+  const cause = jobLimitFailure({ badRecords: badRecordCount(job), counterNames }, job.spec.settings);
+  return cause && jobFailed(state, job, cause);
 }
 
 function afterFailure(state: State, job: Job, { attemptId, failure: cause, blame }: FactOf<'attempt-ended'>): Fact[] {
-  if (isFatal(cause)) return [jobFailed(state, job, cause)];
   const { task } = job.attempts.get(attemptId)!;
+  // Several attempts can fail in one event, and the first may have stopped the job.
+  if (job.failing && !passesInWork(job).includes(task.stage.pass)) return [];
+  if (isFatal(cause)) return [jobFailed(state, job, cause)];
   // While another attempt runs, it may yet succeed.
   if (blame === 'none' || task.state.status !== 'pending' || chancesLeft(task) > 0) return [];
   return [jobFailed(state, job, afterAttempts(cause, task.charges + task.deaths))];
@@ -76,7 +107,7 @@ function afterFailure(state: State, job: Job, { attemptId, failure: cause, blame
 
 function afterLoss(state: State, job: Job, { attemptIds, cause }: FactOf<'segments-lost'>): Fact[] {
   const task = attemptIds.map((id) => job.attempts.get(id)!.task).find(({ losses }) => losses >= MAX_SEGMENT_LOSSES);
-  if (task === undefined) return [];
+  if (task === undefined || job.failing) return [];
   const lost = failure('segment-lost', `the output of ${taskName(task)} was lost ${task.losses} times`, {
     detail: cause,
     hint: "Check that the workers can reach each other's addresses, and that their scratch disks are sound.",
@@ -85,7 +116,8 @@ function afterLoss(state: State, job: Job, { attemptIds, cause }: FactOf<'segmen
 }
 
 function forgetTasks(job: Job): Fact[] {
-  return beyondBudget(job.passes, taskCount, FINISHED_TASKS_KEPT_PER_JOB)
+  const closed = job.passes.filter((pass) => !job.open.has(pass));
+  return beyondBudget(closed, taskCount, FINISHED_TASKS_KEPT_PER_JOB)
     .filter((pass) => taskCount(pass) > 0)
     .map(({ number }) => ({ type: 'tasks-forgotten', jobId: job.id, pass: number }));
 }

@@ -1,16 +1,17 @@
 // The scheduler's entry point. It has no clock, no random source and no I/O: time and ids arrive in events.
 import { failure, type Failure } from '../../lib/job/failure.js';
 import type { JobSpec, StagedFile } from '../../lib/job/spec.js';
-import { RpcError } from '../../lib/rpc/api.js';
+import { buildSummary } from '../../plan/results.js';
+import { planVersionOf } from '../../plan/stage-plan.js';
 import { adoptPlugin, type Greeting } from './adoption.js';
 import { apply } from './apply.js';
-import { attemptEnded, jobFailed } from './blame.js';
+import { attemptEnded, jobFailed, jobStopped } from './blame.js';
 import { consequences } from './consequences.js';
-import { isFact, type Amendment, type Change, type Fact } from './facts.js';
-import { chooseTask, type Asker } from './offers.js';
+import { isFact, type Amendment, type Change, type Fact, type KeptWork } from './facts.js';
+import { chooseTask, hasOtherWorker, type Asker } from './offers.js';
 import { awaitsPublishing, callKindOf, jobOf, requestKey, taskName } from './queries.js';
+import { Refusal } from './refusal.js';
 import { decideReport, type Report, type Verdict } from './reports.js';
-import { buildSummary } from '../../plan/results.js';
 import type { Attempt, CallKind, Job, Publication, State } from './state.js';
 import { decideTick } from './timeouts.js';
 import { endAttemptsOf, segmentsLost, workerHeard, workerLost } from './workers.js';
@@ -19,25 +20,26 @@ const MAX_RUNNING_JOBS = 1000;
 
 export type Event =
   | { type: 'tick' }
-  | { type: 'submit'; jobId: string; requestId: string; spec: JobSpec; staging: string }
+  | { type: 'submit'; jobId: string; requestId: string; spec: JobSpec; staging: string; kept?: KeptWork }
   | { type: 'amend'; job: Job; amendment: Amendment }
   | { type: 'cancel'; job: Job }
   | ({ type: 'greet' } & Greeting)
   | ({ type: 'ask'; kind: CallKind; requestId: string } & Asker)
   | ({ type: 'report' } & Report)
   | { type: 'offer-undelivered'; attempt: Attempt }
-  | { type: 'worker-lost' | 'worker-restarted' | 'worker-dismissed'; workerId: string }
+  | { type: 'worker-lost' | 'worker-drained' | 'worker-restarted' | 'worker-dismissed'; workerId: string }
   | { type: 'segments-missing'; job: Job; attemptIds: readonly number[] }
   | OutputEvent;
 
 /** How the work on a job's output went. A cancel may have overtaken it. */
 export type OutputEvent = { job: Job } & (
-  | { type: 'published' | 'released' }
+  | { type: 'published' }
+  | { type: 'released'; keptTasks?: number }
   | { type: 'old-result-listed'; files: StagedFile[]; oldFiles: string[] }
   | { type: 'output-delayed' | 'output-failed'; failure: Failure }
 );
 
-export type Offer = { job: Job; attemptId: number } | 'ask-other';
+export type Offer = { job: Job; attemptId: number } | 'ask-other' | Refusal;
 
 export interface Decision {
   changes: Change[];
@@ -61,7 +63,7 @@ export function step(state: State, event: Event, record: (change: Change) => voi
   return decision;
 }
 
-/** Changes nothing. A call that breaks the protocol throws an `RpcError`. */
+/** Changes nothing. A call that breaks the protocol throws a `Refusal`. */
 export function decide(state: State, event: Event): Decision {
   switch (event.type) {
     case 'ask':
@@ -78,18 +80,22 @@ function changesFor(state: State, event: Exclude<Event, { type: 'ask' | 'report'
   switch (event.type) {
     case 'tick':
       return decideTick(state);
-    case 'submit':
+    case 'submit': {
       if (state.runningJobs.size >= MAX_RUNNING_JOBS) {
-        throw new RpcError('RESOURCE_EXHAUSTED', `${MAX_RUNNING_JOBS} jobs are running already: wait for one to end`);
+        throw new Refusal('busy', `${MAX_RUNNING_JOBS} jobs are running already: wait for one to end`);
       }
-      return [{ ...event, type: 'job-submitted', atMs }];
+      const { kept, ...job } = event;
+      const submitted: Fact = { ...job, type: 'job-submitted', atMs };
+      return kept ? [submitted, { type: 'work-restored', jobId: job.jobId, ...kept }] : [submitted];
+    }
     case 'amend':
       return [{ type: 'job-amended', jobId: event.job.id, amendment: event.amendment }];
     case 'cancel': {
       const { id: jobId, phase } = event.job;
       if (phase.name !== 'running') return [];
       const ending = { outcome: 'cancelled', failure: failure('cancelled', 'the job was cancelled') } as const;
-      return [{ type: 'job-ended', jobId, ending, atMs }];
+      // With no worker to undo its effects, whoever cancels would wait for ever.
+      return [hasOtherWorker(state, '') ? jobStopped(state, event.job, ending) : { type: 'job-ended', jobId, ending, atMs }];
     }
     case 'greet':
       return [
@@ -102,7 +108,9 @@ function changesFor(state: State, event: Exclude<Event, { type: 'ask' | 'report'
       return attempt.status.outcome === 'running' ? [attemptEnded(state, attempt, cause)] : [];
     }
     case 'worker-lost':
-      return workerLost(state, event.workerId);
+      return workerLost(state, event.workerId, true);
+    case 'worker-drained':
+      return workerLost(state, event.workerId, false);
     case 'worker-restarted':
       return endAttemptsOf(state, event.workerId, 'none');
     case 'worker-dismissed':
@@ -120,7 +128,7 @@ function decideAsk(state: State, ask: Extract<Event, { type: 'ask' }>): Decision
   const task = earlier?.task ?? chooseTask(state, ask);
   if (task === undefined) return { changes: [] };
   if (callKindOf(task) !== ask.kind) return { changes: [], offer: 'ask-other' };
-  if (earlier && task.stage.kind === 'reduce' && earlier.id < task.stage.pass.lossHorizon) {
+  if (earlier && task.stage.kind === 'reduce' && earlier.id < jobOf(earlier).lossHorizon) {
     // The first reply listed every segment. One has been lost since, so the same reply cannot be given again.
     const cause = failure('drained', `a segment was lost before worker ${workerId} got ${taskName(task)}`);
     return { changes: [attemptEnded(state, earlier, cause)], offer: 'ask-other' };
@@ -135,10 +143,15 @@ function decideAsk(state: State, ask: Extract<Event, { type: 'ask' }>): Decision
   const { kind, pass } = task.stage;
   const attemptId = pass.job.nextAttemptId;
   const worker = state.workers.get(workerId);
+  if (worker && worker.planVersion < planVersionOf(pass.job.plan, pass.plan)) {
+    const problem = `worker ${workerId} is too old for job ${pass.job.id} (${pass.job.spec.name})`;
+    return { changes: [], offer: new Refusal('unfit', `${problem}: upgrade it to the coordinator's release of Millrace`) };
+  }
   const started: Fact = {
     type: 'attempt-started',
     jobId: pass.job.id,
     attemptId,
+    pass: pass.number,
     kind,
     index: task.index,
     // The request's own copy of the id would be kept with every attempt.
@@ -162,7 +175,7 @@ function decideOutput(state: State, event: OutputEvent): Change[] {
       return [{ type: 'job-ended', jobId, ending, atMs: state.time.wallMs }];
     }
     case 'released':
-      return [{ type: 'output-released', jobId }];
+      return [{ type: 'output-released', jobId, keptTasks: event.keptTasks }];
     case 'output-delayed':
       return [{ type: 'publishing-delayed', job, failure: event.failure }];
     case 'output-failed':
@@ -171,8 +184,8 @@ function decideOutput(state: State, event: OutputEvent): Change[] {
 }
 
 function startPublishing(state: State, job: Job, { files, oldFiles }: Omit<Publication, 'summary'>): Fact {
-  const { id: jobId, spec, submittedAtMs: startedAtMs, reports } = job;
+  const { id: jobId, plan, passes, submittedAtMs: startedAtMs } = job;
   const attempts = { total: job.nextAttemptId - 1, failed: job.failedAttempts, backups: job.backupAttempts };
-  const summary = buildSummary({ jobId, spec, startedAtMs, finishedAtMs: state.time.wallMs, attempts }, reports);
+  const summary = buildSummary(plan, passes, { jobId, startedAtMs, finishedAtMs: state.time.wallMs, attempts });
   return { type: 'publishing-started', jobId, publication: { files, oldFiles, summary } };
 }

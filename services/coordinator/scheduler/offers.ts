@@ -1,11 +1,14 @@
 // Which task a free slot gets.
 import { chancesLeft } from './blame.js';
-import { currentPass, isSetAside } from './queries.js';
-import type { Stage } from './stage.js';
-import type { Job, State, Task, Worker } from './state.js';
+import { chooseUntried } from './locality.js';
+import { finalStage, isSetAside, passesInWork, suppliersOf } from './queries.js';
+import { isComplete } from './stage.js';
+import type { Job, Stage, State, Task, Worker } from './state.js';
 
 /** Keeps the cost of a Get flat when a lost worker has left thousands of tasks to retry. */
 const RETRIES_CONSIDERED = 32;
+/** Two heartbeats: by then the attempts of a job that has failed know it, and have stopped their effects. */
+const UNDO_DELAY_MS = 1000;
 
 export interface Asker {
   workerId: string;
@@ -17,7 +20,9 @@ export interface Asker {
 export function chooseTask(state: State, asker: Asker): Task | undefined {
   const worker = state.workers.get(asker.workerId);
   if (worker && isSetAside(state, worker) && hasOtherWorker(state, asker.workerId)) return undefined;
-  const stages = [...state.runningJobs].sort((a, b) => a.running.size - b.running.size).flatMap(openStages);
+  const stages = [...state.runningJobs]
+    .sort((a, b) => a.running.size - b.running.size || a.turnMs - b.turnMs)
+    .flatMap((job) => readyStages(state, job));
   for (const stage of stages) {
     const task = choosePending(state, stage, asker);
     if (task) return task;
@@ -29,7 +34,7 @@ export function chooseTask(state: State, asker: Asker): Task | undefined {
 }
 
 export function hasWork(state: State): boolean {
-  for (const job of state.runningJobs) if (openStages(job).some(wantsSlot)) return true;
+  for (const job of state.runningJobs) if (readyStages(state, job).length > 0) return true;
   return false;
 }
 
@@ -42,15 +47,21 @@ export function hasOtherWorker(state: State, workerId: string, fits: (other: Wor
   return false;
 }
 
-/** The barrier: at most one stage of a job gives out tasks. */
-function openStages(job: Job): Stage[] {
-  const pass = currentPass(job);
-  if (pass === undefined) return [];
-  const { sample, map, reduce } = pass.stages;
-  if (!sample.complete) return [sample];
-  if (map.complete) return [reduce];
-  // Running reducers may have fetched a lost segment already. It is made again only for one that has yet to start.
-  return reduce.tasks.length === 0 || wantsSlot(reduce) ? [map] : [];
+/**
+ * The stages that can use a slot now. A lost segment is made again only for a task that has yet to start, as running
+ * ones may have fetched it already. That redo may need lost segments of its own, and so on up the graph.
+ */
+function readyStages({ time }: State, job: Job): Stage[] {
+  if (job.failing && Math.abs(time.wallMs - job.failing.atMs) < UNDO_DELAY_MS) return [];
+  const wanted = new Set(passesInWork(job).map(finalStage));
+  const ready: Stage[] = [];
+  for (const stage of wanted) {
+    if (!wantsSlot(stage)) continue;
+    const missing = suppliersOf(stage).filter((supplier) => !isComplete(supplier));
+    if (missing.length === 0) ready.push(stage);
+    for (const supplier of missing) wanted.add(supplier);
+  }
+  return ready;
 }
 
 function wantsSlot(stage: Stage): boolean {
@@ -66,7 +77,7 @@ function choosePending(state: State, stage: Stage, { workerId, choosy }: Asker):
     if (!choosy && chancesLeft(task) > 1) fallback ??= task;
     if (++considered === RETRIES_CONSIDERED) break;
   }
-  return stage.nextUntried ?? fallback;
+  return chooseUntried(state, stage, workerId, choosy) ?? fallback;
 }
 
 function isBetterElsewhere(state: State, task: Task, workerId: string): boolean {

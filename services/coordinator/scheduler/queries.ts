@@ -1,42 +1,56 @@
 // Questions about the state. None of them changes it.
 import assert from 'node:assert/strict';
-import { UNNAMED_INPUT, type JobShape, type StepShape } from '../../lib/job/spec.js';
-import type { Attempt, CallKind, Job, Pass, Pulse, State, Task, Worker } from './state.js';
-
-/** How a job is planned until a worker brings its plugin. */
-const PROVISIONAL_SHAPE: JobShape = {
-  inputs: [UNNAMED_INPUT],
-  steps: [
-    {
-      name: 'main',
-      sources: [{ name: UNNAMED_INPUT, from: UNNAMED_INPUT, splittable: false, fedBack: false }],
-      partition: 'hash',
-      backups: true,
-      filePerTask: true,
-    },
-  ],
-};
-
-export function shapeOf(job: Job): JobShape {
-  return job.spec.shape ?? job.adopted?.shape ?? PROVISIONAL_SHAPE;
-}
-
-export function stepOf(pass: Pass): StepShape {
-  return shapeOf(pass.job).steps[pass.step];
-}
+import { reportsOf, writerKind, writesSegments } from '../../plan/pass.js';
+import { passTitle } from '../../plan/plan.js';
+import type { Attempt, CallKind, Job, Pass, Pulse, Stage, State, Task, Worker } from './state.js';
 
 export function newestJob(state: State): Job | undefined {
   return [...state.jobs.values()].at(-1);
 }
 
-/** The pass whose tasks are being run. */
-export function currentPass(job: Job): Pass | undefined {
-  return job.phase.name === 'running' ? job.passes.at(job.reports.length) : undefined;
+export function unfinishedPasses(job: Job): Pass[] {
+  return [...job.open].filter(({ report }) => !report);
+}
+
+/** The unfinished passes that may be worked on. */
+export function passesInWork(job: Job): Pass[] {
+  const passes = unfinishedPasses(job);
+  return job.failing ? passes.filter(({ step }) => job.plan.steps.get(step)?.onFailure) : passes;
 }
 
 /** Every pass is finished, and nothing is published yet. */
 export function awaitsPublishing(job: Job): boolean {
-  return job.phase.name === 'running' && currentPass(job) === undefined;
+  return job.phase.name === 'running' && !job.failing && unfinishedPasses(job).length === 0;
+}
+
+/** The stage whose completion finishes the pass. */
+export function finalStage({ stages: { map, reduce } }: Pass): Stage {
+  return reduce.tasks.length > 0 ? reduce : map;
+}
+
+/** The stage whose tasks write the pass's segments, if it has any. */
+export function writerStage({ stages, plan }: Pass): Stage {
+  return stages[writerKind(plan)];
+}
+
+export function leavesSegments({ pass, kind }: Stage): boolean {
+  return writesSegments(pass.plan, kind);
+}
+
+/** The stages that must be complete for a task of this one to start. */
+export function suppliersOf({ kind, pass }: Stage): Stage[] {
+  if (kind !== 'reduce') return kind === 'map' ? [pass.stages.sample] : [];
+  return pass.plan.sources.map((source) => writerStage(pass.job.passes[source.pass]));
+}
+
+/** The accepted attempts whose segments lie on a worker, and may still be read. */
+export function segmentsOn(workerId: string, stages: readonly Stage[]): number[] {
+  return stages.filter(leavesSegments).flatMap(({ acceptedOn }) => [...(acceptedOn.get(workerId) ?? [])].map(({ id }) => id));
+}
+
+/** The stages that have results which no report covers yet. */
+export function stagesInHand(job: Job): Stage[] {
+  return unfinishedPasses(job).flatMap(({ stages }) => [stages.map, stages.reduce]);
 }
 
 /** Ended, with nothing of it left in the output but its result. */
@@ -53,9 +67,7 @@ export function taskCount({ stages }: Pass): number {
 }
 
 export function badRecordCount(job: Job): number {
-  const stages = currentPass(job)?.stages;
-  const inHand = stages ? stages.map.badRecords + stages.reduce.badRecords : 0;
-  return job.reports.reduce((sum, { badRecords }) => sum + badRecords, inHand);
+  return [...reportsOf(job.passes), ...stagesInHand(job)].reduce((sum, { badRecords }) => sum + badRecords, 0);
 }
 
 export function jobOf(attempt: Attempt): Job {
@@ -77,9 +89,9 @@ export function callKindOf(task: Task): CallKind {
 
 /** Such as `map 3`, or `reduce 0 of step "rank", round 2`. */
 export function taskName({ stage: { kind, pass }, index }: Task): string {
-  if (shapeOf(pass.job).steps.length === 1) return `${kind} ${index}`;
-  const { name, repeat } = stepOf(pass);
-  return `${kind} ${index} of step "${name}"${repeat ? `, round ${pass.round + 1}` : ''}`;
+  const { plan } = pass.job;
+  const isOnlyStep = plan.steps.size === 1 && plan.steps.has(pass.step);
+  return isOnlyStep ? `${kind} ${index}` : `${kind} ${index} of ${passTitle(plan, pass)}`;
 }
 
 export function isSetAside(state: State, worker: Worker): boolean {

@@ -1,12 +1,12 @@
 // What follows from a worker's report on an attempt.
 import { failure, type Failure } from '../../lib/job/failure.js';
 import type { TaskResult } from '../../lib/job/spec.js';
-import { RpcError } from '../../lib/rpc/api.js';
-import type { Progress } from '../../lib/rpc/generated/mr/v1/mr.js';
+import { descendantsOf } from '../../plan/lifetime.js';
 import { attemptEnded, blameFor } from './blame.js';
 import type { Change } from './facts.js';
-import { callKindOf, jobOf, taskName } from './queries.js';
-import type { Attempt, CallKind, Job, State } from './state.js';
+import { callKindOf, jobOf, leavesSegments, segmentsOn, suppliersOf, taskName } from './queries.js';
+import { Refusal } from './refusal.js';
+import type { Attempt, CallKind, Job, Progress, State } from './state.js';
 import { judgeWorkers, segmentsLost, setAside, workerHeard } from './workers.js';
 
 export type Verdict = 'continue' | 'accepted' | 'abandon';
@@ -49,10 +49,10 @@ export function decideReport(state: State, report: Report): { changes: Change[];
 function findAttempt({ job, kind, workerId, attemptId }: Report): Attempt | undefined {
   const attempt = job.attempts.get(attemptId);
   if (attemptId < 1 || attemptId >= job.nextAttemptId || (attempt && callKindOf(attempt.task) !== kind)) {
-    throw new RpcError('NOT_FOUND', `job ${job.id} has no ${kind} attempt ${attemptId}`);
+    throw new Refusal('unknown', `job ${job.id} has no ${kind} attempt ${attemptId}`);
   }
   if (attempt && attempt.workerId !== workerId) {
-    throw new RpcError('FAILED_PRECONDITION', `attempt ${attemptId} belongs to worker ${attempt.workerId}`);
+    throw new Refusal('unfit', `attempt ${attemptId} belongs to worker ${attempt.workerId}`);
   }
   return attempt;
 }
@@ -61,15 +61,20 @@ function accept(state: State, attempt: Attempt, given: TaskResult | undefined): 
   const result = given ?? assumedResult(attempt);
   const { task } = attempt;
   const at = { jobId: jobOf(attempt).id, atMs: state.time.wallMs };
-  const changes: Change[] = [
+  const accepted = (kept: TaskResult): Change[] => [
     ...judgeWorkers(state, attempt),
-    { type: 'attempt-accepted', ...at, attemptId: attempt.id, result },
+    { type: 'attempt-accepted', ...at, attemptId: attempt.id, result: kept },
   ];
-  // The redo may route a record to another partition than the lost segment did. Reducers that read the old one
-  // would then drop or double it, and both facts must reach the journal together.
-  const differs = task.stage.kind === 'map' && task.result !== undefined && task.result.digest !== result.digest;
-  if (differs) changes.push({ type: 'reduces-rolled-back', ...at, mapIndex: task.index });
-  return changes;
+  if (task.result === undefined || !leavesSegments(task.stage)) return accepted(result);
+  // The same segment again, beside the files and counts that later tasks may have used, is the first attempt's work.
+  if (task.result.digest === result.digest) return accepted(task.result);
+
+  // The redo may route a record to another partition than the lost segment did. Whatever read the old one would then
+  // drop or double it, so all of that is undone, in facts that reach the journal together.
+  const { job, number: pass, report, plan } = task.stage.pass;
+  if (report) return [...accepted(result), { type: 'pass-reopened', ...at, pass, discarded: descendantsOf(job.passes, pass) }];
+  const hasOwnReaders = plan.sources.at(0)?.pass === pass;
+  return hasOwnReaders ? [...accepted(result), { type: 'reduces-rolled-back', ...at, pass, mapIndex: task.index }] : accepted(result);
 }
 
 /**
@@ -80,7 +85,7 @@ function assumedResult(attempt: Attempt): TaskResult {
   const { spec, adopted } = jobOf(attempt);
   const { kind, pass } = attempt.task.stage;
   if ((kind === 'map' && pass.plan.reducers > 0) || !(spec.plugin ?? adopted)) return EMPTY_RESULT;
-  throw new RpcError('INVALID_ARGUMENT', `the success of ${taskName(attempt.task)} must come with its result`);
+  throw new Refusal('invalid', `the success of ${taskName(attempt.task)} must come with its result`);
 }
 
 function fail(state: State, attempt: Attempt, given: Failure | undefined): Change[] {
@@ -89,17 +94,16 @@ function fail(state: State, attempt: Attempt, given: Failure | undefined): Chang
     : { ...(given ?? failure('plugin-error', '')), message: `${taskName(attempt.task)} failed, and gave no cause` };
   if (blameFor(cause) !== 'none' || cause.code === 'drained') return [attemptEnded(state, attempt, cause)];
 
-  const { pass, kind } = attempt.task.stage;
+  const { stage } = attempt.task;
+  const { job } = stage.pass;
   const unreachable = cause.code === 'worker-unreachable';
-  const named = unreachable
-    ? [...(pass.stages.map.acceptedOn.get(cause.workerId) ?? [])].map(({ id }) => id)
-    : cause.mapAttempts;
+  const named = unreachable ? segmentsOn(cause.workerId, suppliersOf(stage)) : cause.mapAttempts;
   // The map may have been made again since this reducer was told where to look, even on the same worker. Only
   // segments older than the reducer are in doubt.
-  const doubted = kind === 'reduce' ? named.filter((id) => id < attempt.id) : [];
-  const losses = segmentsLost(pass.job, doubted, cause.message);
+  const doubted = stage.kind === 'reduce' ? named.filter((id) => id < attempt.id) : [];
+  const losses = segmentsLost(job, doubted, cause.message);
   // A failed fetch is free because the loss is counted. One that no loss explains could recur for ever.
-  const explained = losses.length > 0 || attempt.id < pass.lossHorizon;
+  const explained = losses.length > 0 || attempt.id < job.lossHorizon;
   return [
     ...(unreachable && losses.length > 0 ? setAside(state, cause.workerId) : []),
     attemptEnded(state, attempt, cause, explained ? 'none' : 'death'),

@@ -1,94 +1,84 @@
+// A stage's indexes and totals, kept in step with its tasks.
 import type { TaskResult } from '../../lib/job/spec.js';
+import type { TaskKind } from '../../plan/pass.js';
 import { addStats, noStats } from '../../plan/results.js';
-import type { Attempt, Pass, Task, TaskKind, TaskState } from './state.js';
+import type { Attempt, Pass, Stage, Task, TaskState } from './state.js';
 
 export const PENDING: TaskState = { status: 'pending' };
 
-/** The tasks of one kind in one pass, with the indexes and totals that let no event scan them. */
-export class Stage {
-  readonly tasks: Task[];
-  /** Pending tasks that have been tried before, oldest first. */
-  readonly retries = new Set<Task>();
-  /** Soft: running tasks that should get a second attempt. */
-  readonly lagging = new Set<Task>();
-  /** The accepted attempts of each worker. */
-  readonly acceptedOn = new Map<string, Set<Attempt>>();
-  readonly count = { pending: 0, running: 0, accepted: 0 };
-  /** Totals over the tasks that have a result. */
-  readonly stats = noStats();
-  /** Added up as results arrive, so fit for showing progress only. */
-  readonly counters = new Map<string, number>();
-  badRecords = 0;
-  /** The total running time of the accepted attempts. */
-  acceptedMs = 0;
-  /** Changes whenever the set of accepted attempts does. */
-  revision = 0;
-  /** Tasks are first started in index order, so this one number stands for the whole queue. */
-  private untriedFrom = 0;
+export function newStage(pass: Pass, kind: TaskKind, size: number): Stage {
+  const stage: Stage = {
+    pass,
+    kind,
+    tasks: [],
+    retries: new Set(),
+    lagging: new Set(),
+    acceptedOn: new Map(),
+    count: { pending: size, running: 0, accepted: 0 },
+    stats: noStats(),
+    counters: new Map(),
+    tallies: new Map(),
+    badRecords: 0,
+    acceptedMs: 0,
+    revision: 0,
+    untriedFrom: 0,
+  };
+  stage.tasks = Array.from({ length: size }, (_, index) => ({
+    stage,
+    index,
+    state: PENDING,
+    result: undefined,
+    history: [],
+    attemptCount: 0,
+    charges: 0,
+    deaths: 0,
+    losses: 0,
+  }));
+  return stage;
+}
 
-  constructor(
-    readonly pass: Pass,
-    readonly kind: TaskKind,
-    size: number,
-  ) {
-    this.count.pending = size;
-    this.tasks = Array.from({ length: size }, (_, index) => ({
-      stage: this,
-      index,
-      state: PENDING,
-      result: undefined,
-      history: [],
-      attemptCount: 0,
-      charges: 0,
-      deaths: 0,
-      losses: 0,
-    }));
-  }
+export function isComplete({ count, tasks }: Stage): boolean {
+  return count.accepted === tasks.length;
+}
 
-  get complete(): boolean {
-    return this.count.accepted === this.tasks.length;
-  }
+/** The one place where a task changes its state. */
+export function moveTask(task: Task, to: TaskState): void {
+  const { stage, state: from } = task;
+  task.state = to;
+  stage.count[from.status]--;
+  stage.count[to.status]++;
+  stage.lagging.delete(task);
+  if (to.status === 'pending' && task.attemptCount > 0) stage.retries.add(task);
+  else stage.retries.delete(task);
+  if (from.status === 'accepted') indexAccepted(stage, from.attempt, -1);
+  if (to.status === 'accepted') indexAccepted(stage, to.attempt, 1);
+  while (stage.tasks.at(stage.untriedFrom)?.attemptCount) stage.untriedFrom++;
+}
 
-  get nextUntried(): Task | undefined {
-    return this.tasks.at(this.untriedFrom);
-  }
+export function setResult(task: Task, result: TaskResult | undefined): void {
+  if (task.result) addResult(task.stage, task.result, -1);
+  if (result) addResult(task.stage, result, 1);
+  task.result = result;
+}
 
-  /** The one place where a task changes its state. */
-  move(task: Task, to: TaskState): void {
-    const from = task.state;
-    task.state = to;
-    this.count[from.status]--;
-    this.count[to.status]++;
-    this.lagging.delete(task);
-    if (to.status === 'pending' && task.attemptCount > 0) this.retries.add(task);
-    else this.retries.delete(task);
-    if (from.status === 'accepted') this.indexAccepted(from.attempt, -1);
-    if (to.status === 'accepted') this.indexAccepted(to.attempt, 1);
-    while (this.nextUntried?.attemptCount) this.untriedFrom++;
-  }
+function addResult(stage: Stage, { stats, badRecords, counters, tallies }: TaskResult, sign: 1 | -1): void {
+  addStats(stage.stats, stats, sign);
+  stage.badRecords += sign * badRecords;
+  addAmounts(stage.counters, counters, sign);
+  if (tallies) addAmounts(stage.tallies, tallies, sign);
+}
 
-  setResult(task: Task, result: TaskResult | undefined): void {
-    if (task.result) this.tally(task.result, -1);
-    if (result) this.tally(result, 1);
-    task.result = result;
-  }
+function addAmounts(totals: Map<string, number>, amounts: Record<string, number>, sign: 1 | -1): void {
+  for (const [name, amount] of Object.entries(amounts)) totals.set(name, (totals.get(name) ?? 0) + sign * amount);
+}
 
-  private tally({ stats, badRecords, counters }: TaskResult, sign: 1 | -1): void {
-    addStats(this.stats, stats, sign);
-    this.badRecords += sign * badRecords;
-    for (const [name, amount] of Object.entries(counters)) {
-      this.counters.set(name, (this.counters.get(name) ?? 0) + sign * amount);
-    }
-  }
-
-  private indexAccepted(attempt: Attempt, sign: 1 | -1): void {
-    const { workerId, status, startedAtMs } = attempt;
-    const held = this.acceptedOn.get(workerId) ?? new Set();
-    if (sign > 0) held.add(attempt);
-    else held.delete(attempt);
-    if (held.size > 0) this.acceptedOn.set(workerId, held);
-    else this.acceptedOn.delete(workerId);
-    if (status.outcome === 'accepted') this.acceptedMs += sign * Math.max(0, status.atMs - startedAtMs);
-    this.revision++;
-  }
+function indexAccepted(stage: Stage, attempt: Attempt, sign: 1 | -1): void {
+  const { workerId, status, startedAtMs } = attempt;
+  const held = stage.acceptedOn.get(workerId) ?? new Set();
+  if (sign > 0) held.add(attempt);
+  else held.delete(attempt);
+  if (held.size > 0) stage.acceptedOn.set(workerId, held);
+  else stage.acceptedOn.delete(workerId);
+  if (status.outcome === 'accepted') stage.acceptedMs += sign * Math.max(0, status.atMs - startedAtMs);
+  stage.revision++;
 }

@@ -1,9 +1,8 @@
 import type { Failure } from '../../lib/job/failure.js';
-import type { PassTasks } from '../../plan/splits.js';
-import type { JobShape, JobSpec, StagedFile, TaskResult } from '../../lib/job/spec.js';
+import type { JobShape, JobSpec, StagedFile, TaskResult, TaskStats } from '../../lib/job/spec.js';
 import type { Summary } from '../../lib/job/summary.js';
-import type { PassReport, Position } from '../../plan/results.js';
-import { Stage } from './stage.js';
+import type { PassRecord, TaskKind } from '../../plan/pass.js';
+import type { Plan } from '../../plan/plan.js';
 
 /** Only `apply` changes any of this. Fields marked soft are not journaled, and start afresh after a restart. */
 export interface State {
@@ -38,9 +37,19 @@ export interface Job {
   adopted?: AdoptedPlugin;
   /** Soft: a worker has shown that plugin to this coordinator. */
   pluginConfirmed: boolean;
+  /** Follows from the spec and the adopted plugin. */
+  plan: Plan;
   passes: Pass[];
-  /** One for each finished pass. */
-  reports: PassReport[];
+  /** The passes in which a task may still run: see `openPasses`. */
+  open: Set<Pass>;
+  /** How the job will end, once the passes that undo its effects have run. */
+  failing?: { ending: Ending; atMs: number };
+  /** What it took over from a failed run, whose attempts have lower ids. */
+  restored?: { tasks: number; belowAttemptId: number };
+  /** Attempts with a lower id started before a segment was last lost. */
+  lossHorizon: number;
+  /** Soft: when its latest attempt ended, plus as long again as that ran. The earliest wins a tie for a slot. */
+  turnMs: number;
   nextAttemptId: number;
   failedAttempts: number;
   backupAttempts: number;
@@ -55,7 +64,7 @@ export interface Job {
 export type Phase =
   | { name: 'running' }
   | { name: 'publishing'; publication: Publication }
-  | { name: 'ended'; ending: Ending; atMs: number; released: boolean };
+  | { name: 'ended'; ending: Ending; atMs: number; released: boolean; keptTasks?: number };
 
 export type Ending = { outcome: 'succeeded'; summary: Summary } | { outcome: 'failed' | 'cancelled'; failure: Failure };
 
@@ -70,25 +79,47 @@ export interface AdoptedPlugin {
   shape: JobShape;
 }
 
-export type TaskKind = 'sample' | 'map' | 'reduce';
 /** The two kinds of Get and Report call. A sample task travels as a map task. */
 export type CallKind = 'map' | 'reduce';
 
-export interface Pass extends Position {
+export interface Pass extends PassRecord {
   readonly job: Job;
-  readonly number: number;
-  /** No maps and no reducers, once the tasks of a finished pass are forgotten. */
-  plan: PassTasks;
+  readonly plannedAtMs: number;
+  /** They have no tasks, once those of a closed pass are forgotten. */
   readonly stages: Record<TaskKind, Stage>;
-  /** Attempts with a lower id started before a segment was last lost. */
-  lossHorizon: number;
+}
+
+/** The tasks of one kind in one pass, with the indexes and totals that let no event scan them. */
+export interface Stage {
+  readonly pass: Pass;
+  readonly kind: TaskKind;
+  tasks: Task[];
+  /** Pending tasks that have been tried before, oldest first. */
+  readonly retries: Set<Task>;
+  /** Soft: running tasks that should get a second attempt. */
+  readonly lagging: Set<Task>;
+  /** The accepted attempts of each worker. */
+  readonly acceptedOn: Map<string, Set<Attempt>>;
+  readonly count: Record<TaskState['status'], number>;
+  /** Totals over the tasks that have a result. */
+  readonly stats: TaskStats;
+  /** Added up as results arrive, so fit for showing progress only. */
+  readonly counters: Map<string, number>;
+  readonly tallies: Map<string, number>;
+  badRecords: number;
+  /** The total running time of the accepted attempts. */
+  acceptedMs: number;
+  /** Changes whenever the set of accepted attempts does. */
+  revision: number;
+  /** Tasks are first started nearly in index order, so this one number stands for the whole queue. */
+  untriedFrom: number;
 }
 
 export interface Task {
   readonly stage: Stage;
   readonly index: number;
   state: TaskState;
-  /** Of the attempt that was last accepted. It outlives a lost segment, as reducers may have read that segment. */
+  /** It outlives a lost segment, as reducers may have read that segment, and stands if a redo makes the same again. */
   result?: TaskResult;
   /** The latest attempts, oldest first. */
   history: Attempt[];
@@ -121,14 +152,17 @@ export interface AttemptEnd {
   failure?: Failure;
 }
 
-/** Soft. Its times are readings of `Time.awakeMs`. */
-export interface Pulse {
-  startedMs: number;
-  heardMs: number;
-  advancedMs: number;
+export interface Progress {
   ticks: number;
   fraction: number;
   activity: string;
+}
+
+/** Soft. Its times are readings of `Time.awakeMs`. */
+export interface Pulse extends Progress {
+  startedMs: number;
+  heardMs: number;
+  advancedMs: number;
 }
 
 /** Its times are readings of `Time.awakeMs`. */
@@ -137,6 +171,8 @@ export interface Worker {
   address: string;
   /** 0 for a caller such as grpcurl, which cannot be counted on to ask again. */
   slots: number;
+  /** The latest version of a plan that it can read. */
+  planVersion: number;
   knownUntilMs: number;
   /** A lease of its ran out, and it has not called since. */
   silent: boolean;
@@ -144,6 +180,8 @@ export interface Worker {
   strikes: number;
   asideUntilMs: number;
 }
+
+export type WorkerInfo = Pick<Worker, 'address' | 'slots'> & Partial<Pick<Worker, 'planVersion'>>;
 
 export function emptyState(leaseMs: number): State {
   return {
@@ -154,31 +192,6 @@ export function emptyState(leaseMs: number): State {
     workers: new Map(),
     requests: new Map(),
   };
-}
-
-export function newJob(given: Pick<Job, 'id' | 'requestId' | 'spec' | 'staging' | 'submittedAtMs'>): Job {
-  return {
-    ...given,
-    phase: { name: 'running' },
-    pluginConfirmed: false,
-    passes: [],
-    reports: [],
-    nextAttemptId: 1,
-    failedAttempts: 0,
-    backupAttempts: 0,
-    attempts: new Map(),
-    running: new Set(),
-    keptAttemptIds: new Set(),
-  };
-}
-
-export function newPass(job: Job, number: number, { step, round }: Position, plan: PassTasks): Pass {
-  const stages = {} as Pass['stages'];
-  const pass: Pass = { job, number, step, round, plan, stages, lossHorizon: 0 };
-  stages.sample = new Stage(pass, 'sample', plan.sample ? 1 : 0);
-  stages.map = new Stage(pass, 'map', plan.maps.length);
-  stages.reduce = new Stage(pass, 'reduce', plan.reducers);
-  return pass;
 }
 
 export function freshLease({ time: { awakeMs } }: State): AttemptStatus {

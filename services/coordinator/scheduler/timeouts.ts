@@ -1,10 +1,11 @@
 // What the passing of time does to running attempts. It looks at those alone, never at all tasks.
 import { failure } from '../../lib/job/failure.js';
+import { stallFailure } from '../../lib/job/retries.js';
 import { formatDuration } from '../../lib/job/units.js';
-import { attemptEnded, chancesLeft, stallFailure } from './blame.js';
+import { attemptEnded, chancesLeft, jobStopped } from './blame.js';
 import type { Change } from './facts.js';
 import { hasOtherWorker } from './offers.js';
-import { jobOf, pulseOf, runningAttempts, stepOf, taskName } from './queries.js';
+import { jobOf, pulseOf, runningAttempts, taskName } from './queries.js';
 import type { Attempt, State } from './state.js';
 
 /** A straggler has run this many times as long as the mean accepted attempt of its stage. */
@@ -14,6 +15,11 @@ export function decideTick(state: State): Change[] {
   const changes = runningAttempts(state).flatMap((attempt) => checkAttempt(state, attempt));
   for (const { id, knownUntilMs } of state.workers.values()) {
     if (knownUntilMs < state.time.awakeMs) changes.push({ type: 'worker-left', workerId: id });
+  }
+  // A job that only waits to undo its effects must not hold its output for ever.
+  const isDeserted = state.workers.size === 0 && state.time.awakeMs > state.leaseMs && changes.length === 0;
+  for (const job of isDeserted ? state.runningJobs : []) {
+    if (job.failing) changes.push(jobStopped(state, job, job.failing.ending));
   }
   return changes;
 }
@@ -41,7 +47,8 @@ function mayBackUp({ task }: Attempt): boolean {
   const isAlone = task.state.status === 'running' && task.state.attempts.length === 1;
   // Backups that keep failing beside a slow attempt must stop. The first is free even under --max-attempts 1.
   const isAffordable = chancesLeft(task) > 1 || task.charges + task.deaths === 0;
-  return isAlone && isAffordable && stepOf(task.stage.pass).backups;
+  const { job, plan } = task.stage.pass;
+  return isAlone && isAffordable && plan.nodes.every((node) => job.plan.nodes[node].backups !== false);
 }
 
 /** Far behind its peers, and so far from done that a fresh start at their pace would win. */

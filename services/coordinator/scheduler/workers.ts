@@ -2,8 +2,8 @@
 import { failure } from '../../lib/job/failure.js';
 import { attemptEnded, blameFor } from './blame.js';
 import type { Blame, Change, Fact, Note } from './facts.js';
-import { currentPass, runningAttempts, taskName } from './queries.js';
-import type { Attempt, Job, State } from './state.js';
+import { leavesSegments, runningAttempts, segmentsOn, taskName, writerStage } from './queries.js';
+import type { Attempt, Job, State, WorkerInfo } from './state.js';
 
 const STRIKES_TO_SET_ASIDE = 2;
 const LEASES_SET_ASIDE = 3;
@@ -13,7 +13,7 @@ export function workerHeard(
   state: State,
   workerId: string,
   waitMs = 0,
-  info?: { address: string; slots: number },
+  info?: WorkerInfo,
 ): Note {
   const knownUntilMs = Math.max(
     state.workers.get(workerId)?.knownUntilMs ?? 0,
@@ -31,21 +31,22 @@ export function endAttemptsOf(state: State, workerId: string, blame: Blame): Fac
     });
 }
 
-export function workerLost(state: State, workerId: string): Change[] {
-  const losses = [...state.runningJobs].flatMap((job) => {
-    const held = [...(currentPass(job)?.stages.map.acceptedOn.get(workerId) ?? [])].map(({ id }) => id);
-    return segmentsLost(job, held, `worker ${workerId} went away`);
-  });
-  return [{ type: 'worker-left', workerId }, ...endAttemptsOf(state, workerId, 'death'), ...losses];
+/** A worker that left as it was asked to is `counted` against no task. */
+export function workerLost(state: State, workerId: string, counted: boolean): Change[] {
+  const cause = `worker ${workerId} ${counted ? 'went away' : 'was drained'}`;
+  const losses = [...state.runningJobs].flatMap((job) =>
+    segmentsLost(job, segmentsOn(workerId, [...job.open].map(writerStage)), cause, counted),
+  );
+  return [{ type: 'worker-left', workerId }, ...endAttemptsOf(state, workerId, counted ? 'death' : 'none'), ...losses];
 }
 
-/** Passes over any attempt that is not the live segment of a map in the current pass. */
+/** Passes over any attempt that is not the live segment of a task in an open pass. */
 export function segmentsLost(job: Job, candidates: readonly number[], cause: string, counted = true): Fact[] {
-  const pass = currentPass(job);
-  if (pass === undefined || pass.plan.reducers === 0) return [];
+  if (job.phase.name !== 'running') return [];
   const attemptIds = [...new Set(candidates)].filter((id) => {
     const task = job.attempts.get(id)?.task;
-    return task?.stage === pass.stages.map && task.state.status === 'accepted' && task.state.attempt.id === id;
+    const isLive = task?.state.status === 'accepted' && task.state.attempt.id === id;
+    return isLive && leavesSegments(task.stage) && job.open.has(task.stage.pass);
   });
   return attemptIds.length > 0 ? [{ type: 'segments-lost', jobId: job.id, attemptIds, cause, counted }] : [];
 }

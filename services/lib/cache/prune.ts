@@ -32,9 +32,9 @@ export interface Pruned {
 }
 
 /** The last used first. */
-export async function listCache(cache: Cache): Promise<ListedEntry[]> {
+export async function listCache(cache: Cache, kinds: readonly EntryKind[] = ENTRY_KINDS): Promise<ListedEntry[]> {
   const entries: ListedEntry[] = [];
-  for (const kind of ENTRY_KINDS) {
+  for (const kind of kinds) {
     const folders = (await cache.storage.list(kindFolder(cache, kind))).filter(({ isFolder }) => isFolder);
     await mapInParallel(folders, PARALLEL_ENTRIES, async ({ name: folderName, location: folder }) => {
       const label = await readJson<Partial<Label>>(cache, joinLocation(folder, LABEL));

@@ -62,6 +62,8 @@ export interface OutputTarget {
   /** An absolute path or an s3:// URL. */
   location: string;
   overwrite: boolean;
+  /** The result is printed and removed, so the next run of the same command has another location. */
+  temporary?: boolean;
   /** `hadoop` names the files `part-00000` onward, leaves `_SUCCESS` empty, and wants a folder of its own. */
   layout: 'millrace' | 'hadoop';
 }
@@ -109,6 +111,8 @@ export interface JobShape {
   notes?: unknown;
   /** When the job started, in epoch milliseconds, if the plugin asked. A resumed job keeps its own. */
   now?: number;
+  /** The checkpoints that its inputs lie in, which must not be pruned while it runs. */
+  checkpoints?: { name: string; key: string }[];
   /** 2 if a worker of the first release would get it wrong. */
   version?: SpecVersion;
 }

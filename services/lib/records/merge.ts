@@ -27,7 +27,6 @@ let mergeFiles = 0;
 export class Merge implements PairSource {
   /** Of the runs, or of what an earlier round of merging made of them. */
   bytesRead = 0;
-  private readonly readers: RunReader[];
   private readonly source: PairSource;
   private readonly temporaryFiles: string[] = [];
 
@@ -39,9 +38,9 @@ export class Merge implements PairSource {
       this.bytesRead += bytes;
       options.onProgress();
     };
-    this.readers = this.narrow(runs.filter(({ start, end }) => end > start)).map((run) => new RunReader(run, onBlock));
+    const readers = this.narrow(runs.filter(({ start, end }) => end > start)).map((run) => new RunReader(run, onBlock));
     const { combine } = options.grouping;
-    const merged = new Tournament(this.readers);
+    const merged = new Tournament(readers);
     this.source = combine ? new CombinedPairs(merged, combine) : merged;
   }
 
@@ -50,7 +49,6 @@ export class Merge implements PairSource {
   }
 
   close(): void {
-    for (const reader of this.readers) reader.close();
     for (const path of this.temporaryFiles) rmSync(path, { force: true });
   }
 

@@ -9,11 +9,15 @@ import { BLOCK_HEADER_BYTES } from './segment-format.js';
 /** The `mapAttempt` of a run that this attempt spilled itself. */
 export const OWN_SPILL = 0;
 
-/** Reads a run a block at a time. No pair is shown before its block has passed its checksum. */
+/**
+ * Reads a run a block at a time. No pair is shown before its block has passed its checksum. The file is open only
+ * while a block is read, so a merge of any width takes one descriptor.
+ */
 export class RunReader {
   private readonly block = new ByteWriter(0);
   readonly pair = new Pair(this.block);
-  private file: number | undefined;
+  /** Of the block in hand. */
+  readonly header = Buffer.allocUnsafe(BLOCK_HEADER_BYTES);
   private filePosition: number;
   private blockEnd = 0;
   private checksum = 0;
@@ -34,38 +38,31 @@ export class RunReader {
   }
 
   loadBlock(): boolean {
-    const left = this.run.end - this.filePosition - BLOCK_HEADER_BYTES;
     if (this.filePosition === this.run.end) return false;
-    const header = this.read(BLOCK_HEADER_BYTES);
-    const length = header.readUInt32LE(0);
-    const expected = header.readUInt32LE(4);
-    if (length === 0 || length > left) throw this.lost('damaged');
-    this.checksum = crc32(this.read(length), this.checksum);
-    if (this.checksum !== expected) throw this.lost('damaged');
-    this.blockEnd = length;
-    this.pair.attach(this.block);
-    this.onBlock(BLOCK_HEADER_BYTES + length);
-    return true;
-  }
-
-  close(): void {
-    if (this.file !== undefined) closeSync(this.file);
-    this.file = undefined;
-  }
-
-  private read(length: number): Buffer {
-    this.block.reserve(length);
-    let count: number;
+    let file: number | undefined;
     try {
-      this.file ??= openSync(this.run.path, 'r');
-      count = readSync(this.file, this.block.bytes, 0, length, this.filePosition);
+      file = openSync(this.run.path, 'r');
+      this.read(file, this.header, BLOCK_HEADER_BYTES);
+      this.blockEnd = this.header.readUInt32LE(0);
+      if (this.blockEnd === 0 || this.blockEnd > this.run.end - this.filePosition) throw this.lost('damaged');
+      this.block.reserve(this.blockEnd);
+      this.read(file, this.block.bytes, this.blockEnd);
     } catch (error) {
       if (errorCode(error) === 'ENOENT') throw this.lost('missing');
       throw errorCode(error) === 'EIO' ? this.lost('unreadable') : error;
+    } finally {
+      if (file !== undefined) closeSync(file);
     }
-    if (count < length) throw this.lost('cut short');
+    this.checksum = crc32(this.block.bytes.subarray(0, this.blockEnd), this.checksum);
+    if (this.checksum !== this.header.readUInt32LE(4)) throw this.lost('damaged');
+    this.pair.attach(this.block);
+    this.onBlock(BLOCK_HEADER_BYTES + this.blockEnd);
+    return true;
+  }
+
+  private read(file: number, target: Buffer, length: number): void {
+    if (readSync(file, target, 0, length, this.filePosition) < length) throw this.lost('cut short');
     this.filePosition += length;
-    return this.block.bytes.subarray(0, length);
   }
 
   private lost(fault: string): MillraceError {

@@ -4,8 +4,8 @@
 //   entry    start and end of the run (f64 each), their CRC-32 (u32)
 //   run      blocks of whole pairs: length (u32), CRC-32 (u32), pairs
 //
-// Each entry has its own checksum, so finding one run takes the same time with any number of reducers. A block's
-// checksum continues that of the block before it, so a run can be copied elsewhere and still be checked.
+// A block's checksum continues that of the block before it, so a run can be copied elsewhere and still be checked.
+import type { Hash } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 
 const SIGNATURE = Buffer.from('MRSG\x01\0\0\0', 'latin1');
@@ -31,12 +31,24 @@ export function encodeIndex(runs: readonly ByteRange[]): Buffer {
   return index;
 }
 
-/** The number of partitions; 0 if this is no segment of our version. */
-export function decodeHeader(header: Buffer): number {
-  return header.subarray(0, SIGNATURE.length).equals(SIGNATURE) ? header.readUInt32LE(SIGNATURE.length) : 0;
+/** The length of the header and the entries; 0 if this is no segment of our version. */
+export function indexBytes(header: Buffer): number {
+  const isOurs = header.length >= HEADER_BYTES && header.subarray(0, SIGNATURE.length).equals(SIGNATURE);
+  return isOurs ? HEADER_BYTES + header.readUInt32LE(SIGNATURE.length) * ENTRY_BYTES : 0;
 }
 
-export function decodeEntry(entry: Buffer, partition: number): ByteRange | undefined {
-  if (crc32(entry.subarray(0, 16), partition) !== entry.readUInt32LE(16)) return undefined;
-  return { start: entry.readDoubleLE(0), end: entry.readDoubleLE(8) };
+/** Undefined if the index is damaged. */
+export function decodeRuns(index: Buffer): ByteRange[] | undefined {
+  const runs: ByteRange[] = [];
+  const length = indexBytes(index);
+  for (let at = HEADER_BYTES; at < length; at += ENTRY_BYTES) {
+    if (crc32(index.subarray(at, at + 16), runs.length) !== index.readUInt32LE(at + 16)) return undefined;
+    runs.push({ start: index.readDoubleLE(at), end: index.readDoubleLE(at + 8) });
+  }
+  return runs.at(0)?.start === length ? runs : undefined;
+}
+
+/** `blocks` has been given the header of each block. */
+export function digestOf(blocks: Hash, index: Buffer): string {
+  return blocks.update(index).digest('hex').slice(0, 32);
 }

@@ -4,7 +4,7 @@ import { crc32 } from 'node:zlib';
 import { KiB } from '../job/units.js';
 import { ByteWriter } from './bytes.js';
 import type { Pair } from './pair.js';
-import { BLOCK_HEADER_BYTES, type ByteRange, encodeIndex, ENTRY_BYTES, HEADER_BYTES } from './segment-format.js';
+import { BLOCK_HEADER_BYTES, type ByteRange, digestOf, encodeIndex, ENTRY_BYTES, HEADER_BYTES } from './segment-format.js';
 
 const BLOCK_BYTES = 64 * KiB;
 const WRITE_BYTES = 512 * KiB;
@@ -70,7 +70,7 @@ export class SegmentWriter {
     this.flush();
     const index = encodeIndex(this.runs);
     this.writeAt(index, 0);
-    return { runs: this.runs, bytes: this.filePosition, digest: this.digest.update(index).digest('hex').slice(0, 32) };
+    return { runs: this.runs, bytes: this.filePosition, digest: digestOf(this.digest, index) };
   }
 
   private endBlock(): void {

@@ -19,6 +19,13 @@ export function outputName(layout: OutputTarget['layout'], index: number, tasks:
     : `mr-out-${paddedIndex(index, tasks)}`;
 }
 
+/** What a file of a task's result or bad records would be called, had the task had this index. */
+export function renumbered(name: string, layout: OutputTarget['layout'], index: number, tasks: number): string {
+  return name
+    .replace(/(?<=^|\/)(mr-out|part)-\d+(?=[^/]*$)/, outputName(layout, index, tasks))
+    .replace(/(?<=^_bad-records\/.*-)\d+(?=\.jsonl$)/, paddedIndex(index, tasks));
+}
+
 /**
  * Folder names come from the data. Throws unless this one stays inside the output, and clear of the engine's files.
  * A name that only a limit or the system forbids is a `MillraceError`, which no allowance of bad records covers.

@@ -3,23 +3,22 @@ import { MillraceError } from '../../lib/job/failure.js';
 import { formatDuration } from '../../lib/job/units.js';
 import type { Run } from '../../lib/records/run.js';
 import { RpcError, type ShuffleApi } from '../../lib/rpc/api.js';
-import type { ReduceTask, SegmentGroup } from '../../lib/rpc/generated/mr/v1/mr.js';
+import type { SegmentGroup } from '../../lib/rpc/generated/mr/v1/mr.js';
 import type { FetchPartitionRequest } from '../../lib/rpc/generated/mr/v1/shuffle.js';
-import type { Waiter } from '../assign.js';
+import type { Waiter } from '../waiter.js';
 import type { Peers } from './peers.js';
 
 const SILENCE_SECONDS = 10;
 
-/** Copies the task's partition of one worker's segments into one file. Segments that the worker lacks give no run. */
+/** Copies partitions of one worker's segments into one file. Gives each attempt's runs, of which a lost segment lacks some. */
 export async function fetchRuns(
-  task: ReduceTask,
+  request: FetchPartitionRequest,
   { workerId, address, attemptIds }: SegmentGroup,
   path: string,
   peers: Peers,
   waiter: Waiter,
-): Promise<Run[]> {
-  const request = { jobId: task.jobId, pass: task.pass, partition: task.index, attemptIds };
-  const fetch = (): Promise<Run[]> => peers.use(address, (shuffle) => receive(shuffle, request, path, waiter));
+): Promise<Map<number, Run[]>> {
+  const fetch = (): Promise<Map<number, Run[]>> => peers.use(address, (shuffle) => receive(shuffle, request, path, waiter));
   try {
     // Giving up costs every segment on that worker, which one broken connection does not justify.
     return await fetch().catch((error) => {
@@ -45,7 +44,7 @@ async function receive(
   request: FetchPartitionRequest,
   path: string,
   waiter: Waiter,
-): Promise<Run[]> {
+): Promise<Map<number, Run[]>> {
   const file = await open(path, 'w');
   const call = new AbortController();
   const cancel = (): void => call.abort(waiter.signal.reason);
@@ -58,7 +57,7 @@ async function receive(
   waiter.signal.addEventListener('abort', cancel);
   try {
     waiter.signal.throwIfAborted();
-    const runs: Run[] = [];
+    const runs = new Map(request.attemptIds.map((id): [number, Run[]] => [id, []]));
     let current: Run | undefined;
     let position = 0;
     for await (const { pieces, data } of shuffle.fetchPartition(request, call.signal)) {
@@ -71,7 +70,9 @@ async function receive(
         if (current?.mapAttempt !== attemptId)
           current = { path, start: position, end: position, mapAttempt: attemptId };
         current.end = position += bytes;
-        if (last) runs.push(current);
+        if (!last) continue;
+        runs.get(attemptId)?.push(current);
+        current = undefined;
       }
     }
     return runs;

@@ -1,6 +1,6 @@
 import { open, type FileHandle } from 'node:fs/promises';
 import { MiB } from '../../lib/job/units.js';
-import { locateRun } from '../../lib/records/segment.js';
+import type { ByteRange } from '../../lib/records/segment-format.js';
 import type { ShuffleApi } from '../../lib/rpc/api.js';
 import type { FetchPartitionRequest, FetchPartitionResponse } from '../../lib/rpc/generated/mr/v1/shuffle.js';
 import type { Scratch } from '../scratch.js';
@@ -16,35 +16,38 @@ export class ShuffleService implements ShuffleApi {
   /** All responses share one buffer, so each is valid only until the next is asked for. */
   async *fetchPartition(request: FetchPartitionRequest): AsyncIterable<FetchPartitionResponse> {
     const batch = new Batch();
+    const pathOf = this.scratch.segmentPaths(request);
     for (const attemptId of request.attemptIds) {
-      const path = this.scratch.segmentPath(request, attemptId);
-      const range = await locateRun(path, request.partition);
-      const file = range && (await open(path).catch(() => undefined));
-      if (range === undefined || file === undefined) batch.lose(attemptId);
-      else yield* sendRun(batch, attemptId, file, range);
+      const ranges = await this.scratch.indexes.locate(pathOf(attemptId), request.partition, request.partitions || 1);
+      if (ranges === undefined) batch.lose(attemptId);
+      else yield* sendRuns(batch, attemptId, pathOf(attemptId), ranges);
       if (batch.isFull) yield batch.take();
     }
     if (!batch.isEmpty) yield batch.take();
   }
 }
 
-async function* sendRun(
-  batch: Batch,
-  attemptId: number,
-  file: FileHandle,
-  { start, end }: { start: number; end: number },
-): AsyncIterable<FetchPartitionResponse> {
+/** The runs are neighbours, so one read may serve many of them. */
+async function* sendRuns(batch: Batch, attemptId: number, path: string, runs: ByteRange[]): AsyncIterable<FetchPartitionResponse> {
+  let file: FileHandle | undefined;
   try {
-    for (let position = start; ; yield batch.take()) {
-      const target = batch.room.subarray(0, end - position);
-      const read = await file.read(target, 0, target.length, position).catch(() => undefined);
-      if (read?.bytesRead !== target.length) return batch.lose(attemptId);
-      position += target.length;
-      batch.add(attemptId, target.length, position === end);
-      if (position === end) return;
+    for (let next = 0, position = runs[0].start; ; yield batch.take()) {
+      const target = batch.room.subarray(0, runs[runs.length - 1].end - position);
+      if (target.length > 0) {
+        file ??= await open(path).catch(() => undefined);
+        const read = await file?.read(target, 0, target.length, position).catch(() => undefined);
+        if (read?.bytesRead !== target.length) return batch.lose(attemptId);
+      }
+      const reached = position + target.length;
+      for (; next < runs.length && runs[next].end <= reached; position = runs[next++].end) {
+        batch.add(attemptId, runs[next].end - position, true);
+      }
+      if (next === runs.length) return;
+      if (reached > position) batch.add(attemptId, reached - position, false);
+      position = reached;
     }
   } finally {
-    await file.close();
+    await file?.close();
   }
 }
 

@@ -303,9 +303,20 @@ export interface Job {
     | undefined;
   /** The contents of _SUCCESS, once published. */
   summaryJson: string;
+  /** Finished tasks that it took over from a failed run. */
+  restoredTasks?:
+    | number
+    | undefined;
+  /** The engine's own counts, over the accepted attempts. */
+  tallies: { [key: string]: number };
 }
 
 export interface Job_CountersEntry {
+  key: string;
+  value: number;
+}
+
+export interface Job_TalliesEntry {
   key: string;
   value: number;
 }
@@ -319,6 +330,23 @@ export interface Pass {
   hotKeys: HotKey[];
   /** The input of the largest reduce task over that of the mean one; 0 until they are all accepted. */
   skew: number;
+  /** The passes whose output it reads, by their places in the job's list. */
+  parents: number[];
+  startedAtMs: number;
+  /** How long it took, once it is finished. */
+  ms?: number | undefined;
+  operators: Operator[];
+  /** It followed from output that a redone task has since replaced, and is run again as another pass. */
+  discarded: boolean;
+}
+
+/** Of a pipeline. */
+export interface Operator {
+  name: string;
+  /** Its file and line. */
+  at: string;
+  rowsIn: number;
+  rowsOut: number;
 }
 
 export interface Stage {
@@ -487,6 +515,8 @@ function createBaseJob(): Job {
     badRecords: 0,
     failure: undefined,
     summaryJson: "",
+    restoredTasks: undefined,
+    tallies: {},
   };
 }
 
@@ -534,6 +564,12 @@ export const Job: MessageFns<Job> = {
     if (message.summaryJson !== "") {
       writer.uint32(114).string(message.summaryJson);
     }
+    if (message.restoredTasks !== undefined) {
+      writer.uint32(120).uint32(message.restoredTasks);
+    }
+    globalThis.Object.entries(message.tallies).forEach(([key, value]: [string, number]) => {
+      Job_TalliesEntry.encode({ key: key as any, value }, writer.uint32(130).fork()).join();
+    });
     return writer;
   },
 
@@ -665,6 +701,25 @@ export const Job: MessageFns<Job> = {
             message.summaryJson = reader.string();
             continue;
           }
+          case 15: {
+            if (tag !== 120) {
+              break;
+            }
+
+            message.restoredTasks = reader.uint32();
+            continue;
+          }
+          case 16: {
+            if (tag !== 130) {
+              break;
+            }
+
+            const entry16 = Job_TalliesEntry.decode(reader, reader.uint32());
+            if (entry16.value !== undefined) {
+              message.tallies[entry16.key] = entry16.value;
+            }
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -706,6 +761,16 @@ export const Job: MessageFns<Job> = {
       ? Failure.fromPartial(object.failure)
       : undefined;
     message.summaryJson = object.summaryJson ?? "";
+    message.restoredTasks = object.restoredTasks ?? undefined;
+    message.tallies = (globalThis.Object.entries(object.tallies ?? {}) as [string, number][]).reduce(
+      (acc: { [key: string]: number }, [key, value]: [string, number]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.Number(value);
+        }
+        return acc;
+      },
+      {},
+    );
     return message;
   },
 };
@@ -777,8 +842,87 @@ export const Job_CountersEntry: MessageFns<Job_CountersEntry> = {
   },
 };
 
+function createBaseJob_TalliesEntry(): Job_TalliesEntry {
+  return { key: "", value: 0 };
+}
+
+export const Job_TalliesEntry: MessageFns<Job_TalliesEntry> = {
+  encode(message: Job_TalliesEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== 0) {
+      writer.uint32(17).double(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Job_TalliesEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseJob_TalliesEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 17) {
+              break;
+            }
+
+            message.value = reader.double();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Job_TalliesEntry>): Job_TalliesEntry {
+    return Job_TalliesEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Job_TalliesEntry>): Job_TalliesEntry {
+    const message = createBaseJob_TalliesEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? 0;
+    return message;
+  },
+};
+
 function createBasePass(): Pass {
-  return { step: "", round: 0, map: undefined, reduce: undefined, hotKeys: [], skew: 0 };
+  return {
+    step: "",
+    round: 0,
+    map: undefined,
+    reduce: undefined,
+    hotKeys: [],
+    skew: 0,
+    parents: [],
+    startedAtMs: 0,
+    ms: undefined,
+    operators: [],
+    discarded: false,
+  };
 }
 
 export const Pass: MessageFns<Pass> = {
@@ -800,6 +944,25 @@ export const Pass: MessageFns<Pass> = {
     }
     if (message.skew !== 0) {
       writer.uint32(49).double(message.skew);
+    }
+    if (message.parents.length !== 0) {
+      writer.uint32(58).fork();
+      for (const v of message.parents) {
+        writer.uint32(v);
+      }
+      writer.join();
+    }
+    if (message.startedAtMs !== 0) {
+      writer.uint32(64).uint64(message.startedAtMs);
+    }
+    if (message.ms !== undefined) {
+      writer.uint32(72).uint64(message.ms);
+    }
+    for (const v of message.operators) {
+      Operator.encode(v!, writer.uint32(82).fork()).join();
+    }
+    if (message.discarded !== false) {
+      writer.uint32(88).bool(message.discarded);
     }
     return writer;
   },
@@ -865,6 +1028,56 @@ export const Pass: MessageFns<Pass> = {
             message.skew = reader.double();
             continue;
           }
+          case 7: {
+            if (tag === 56) {
+              message.parents.push(reader.uint32());
+
+              continue;
+            }
+
+            if (tag === 58) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.parents.push(reader.uint32());
+              }
+
+              continue;
+            }
+
+            break;
+          }
+          case 8: {
+            if (tag !== 64) {
+              break;
+            }
+
+            message.startedAtMs = longToNumber(reader.uint64());
+            continue;
+          }
+          case 9: {
+            if (tag !== 72) {
+              break;
+            }
+
+            message.ms = longToNumber(reader.uint64());
+            continue;
+          }
+          case 10: {
+            if (tag !== 82) {
+              break;
+            }
+
+            message.operators.push(Operator.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 11: {
+            if (tag !== 88) {
+              break;
+            }
+
+            message.discarded = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -890,6 +1103,102 @@ export const Pass: MessageFns<Pass> = {
       : undefined;
     message.hotKeys = object.hotKeys?.map((e) => HotKey.fromPartial(e)) || [];
     message.skew = object.skew ?? 0;
+    message.parents = object.parents?.map((e) => e) || [];
+    message.startedAtMs = object.startedAtMs ?? 0;
+    message.ms = object.ms ?? undefined;
+    message.operators = object.operators?.map((e) => Operator.fromPartial(e)) || [];
+    message.discarded = object.discarded ?? false;
+    return message;
+  },
+};
+
+function createBaseOperator(): Operator {
+  return { name: "", at: "", rowsIn: 0, rowsOut: 0 };
+}
+
+export const Operator: MessageFns<Operator> = {
+  encode(message: Operator, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.name !== "") {
+      writer.uint32(10).string(message.name);
+    }
+    if (message.at !== "") {
+      writer.uint32(18).string(message.at);
+    }
+    if (message.rowsIn !== 0) {
+      writer.uint32(24).uint64(message.rowsIn);
+    }
+    if (message.rowsOut !== 0) {
+      writer.uint32(32).uint64(message.rowsOut);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Operator {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseOperator();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.name = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.at = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.rowsIn = longToNumber(reader.uint64());
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.rowsOut = longToNumber(reader.uint64());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Operator>): Operator {
+    return Operator.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Operator>): Operator {
+    const message = createBaseOperator();
+    message.name = object.name ?? "";
+    message.at = object.at ?? "";
+    message.rowsIn = object.rowsIn ?? 0;
+    message.rowsOut = object.rowsOut ?? 0;
     return message;
   },
 };

@@ -258,6 +258,20 @@ export interface Standby {
 export interface Holding {
   jobId: string;
   pass: number;
+  /** In a release: the job failed, and the segments are first to be put into this folder of the cache. */
+  keepIn?: string | undefined;
+}
+
+/** Where a task may find its work done. */
+export interface Reuse {
+  /**
+   * Under --incremental: how the names of its files in the cache start. It ends in a digest of all that can change
+   * the task's result.
+   */
+  memo: string;
+  /** A failed run left the task's segment here. If it still has this digest, it is all that the task need produce. */
+  keptSegment: string;
+  digest: string;
 }
 
 export interface MapTask {
@@ -278,6 +292,7 @@ export interface MapTask {
   reducers: number;
   /** Choose the boundaries of range partitions from these splits, and keep nothing else. */
   sample: boolean;
+  reuse?: Reuse | undefined;
 }
 
 /** The records that start in one byte range of one file. */
@@ -310,6 +325,7 @@ export interface ReduceTask {
   leaseMs: number;
   planJson: string;
   segments: SegmentGroup[];
+  reuse?: Reuse | undefined;
 }
 
 /** The segments of one shuffle on one worker. The two lists run in parallel. */
@@ -1011,7 +1027,7 @@ export const Standby: MessageFns<Standby> = {
 };
 
 function createBaseHolding(): Holding {
-  return { jobId: "", pass: 0 };
+  return { jobId: "", pass: 0, keepIn: undefined };
 }
 
 export const Holding: MessageFns<Holding> = {
@@ -1021,6 +1037,9 @@ export const Holding: MessageFns<Holding> = {
     }
     if (message.pass !== 0) {
       writer.uint32(16).uint32(message.pass);
+    }
+    if (message.keepIn !== undefined) {
+      writer.uint32(26).string(message.keepIn);
     }
     return writer;
   },
@@ -1054,6 +1073,14 @@ export const Holding: MessageFns<Holding> = {
             message.pass = reader.uint32();
             continue;
           }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.keepIn = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1073,6 +1100,86 @@ export const Holding: MessageFns<Holding> = {
     const message = createBaseHolding();
     message.jobId = object.jobId ?? "";
     message.pass = object.pass ?? 0;
+    message.keepIn = object.keepIn ?? undefined;
+    return message;
+  },
+};
+
+function createBaseReuse(): Reuse {
+  return { memo: "", keptSegment: "", digest: "" };
+}
+
+export const Reuse: MessageFns<Reuse> = {
+  encode(message: Reuse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.memo !== "") {
+      writer.uint32(10).string(message.memo);
+    }
+    if (message.keptSegment !== "") {
+      writer.uint32(18).string(message.keptSegment);
+    }
+    if (message.digest !== "") {
+      writer.uint32(26).string(message.digest);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Reuse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseReuse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.memo = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.keptSegment = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.digest = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Reuse>): Reuse {
+    return Reuse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Reuse>): Reuse {
+    const message = createBaseReuse();
+    message.memo = object.memo ?? "";
+    message.keptSegment = object.keptSegment ?? "";
+    message.digest = object.digest ?? "";
     return message;
   },
 };
@@ -1092,6 +1199,7 @@ function createBaseMapTask(): MapTask {
     splits: [],
     reducers: 0,
     sample: false,
+    reuse: undefined,
   };
 }
 
@@ -1135,6 +1243,9 @@ export const MapTask: MessageFns<MapTask> = {
     }
     if (message.sample !== false) {
       writer.uint32(104).bool(message.sample);
+    }
+    if (message.reuse !== undefined) {
+      Reuse.encode(message.reuse, writer.uint32(114).fork()).join();
     }
     return writer;
   },
@@ -1256,6 +1367,14 @@ export const MapTask: MessageFns<MapTask> = {
             message.sample = reader.bool();
             continue;
           }
+          case 14: {
+            if (tag !== 114) {
+              break;
+            }
+
+            message.reuse = Reuse.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1286,6 +1405,7 @@ export const MapTask: MessageFns<MapTask> = {
     message.splits = object.splits?.map((e) => Split.fromPartial(e)) || [];
     message.reducers = object.reducers ?? 0;
     message.sample = object.sample ?? false;
+    message.reuse = (object.reuse !== undefined && object.reuse !== null) ? Reuse.fromPartial(object.reuse) : undefined;
     return message;
   },
 };
@@ -1463,6 +1583,7 @@ function createBaseReduceTask(): ReduceTask {
     leaseMs: 0,
     planJson: "",
     segments: [],
+    reuse: undefined,
   };
 }
 
@@ -1497,6 +1618,9 @@ export const ReduceTask: MessageFns<ReduceTask> = {
     }
     for (const v of message.segments) {
       SegmentGroup.encode(v!, writer.uint32(82).fork()).join();
+    }
+    if (message.reuse !== undefined) {
+      Reuse.encode(message.reuse, writer.uint32(90).fork()).join();
     }
     return writer;
   },
@@ -1594,6 +1718,14 @@ export const ReduceTask: MessageFns<ReduceTask> = {
             message.segments.push(SegmentGroup.decode(reader, reader.uint32()));
             continue;
           }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.reuse = Reuse.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1621,6 +1753,7 @@ export const ReduceTask: MessageFns<ReduceTask> = {
     message.leaseMs = object.leaseMs ?? 0;
     message.planJson = object.planJson ?? "";
     message.segments = object.segments?.map((e) => SegmentGroup.fromPartial(e)) || [];
+    message.reuse = (object.reuse !== undefined && object.reuse !== null) ? Reuse.fromPartial(object.reuse) : undefined;
     return message;
   },
 };
