@@ -9,6 +9,7 @@ import { isS3 } from '../lib/storage/locations.js';
 import { holdJobFolder, jobFolder } from '../worker/job-folder.js';
 import { removeTree } from '../worker/private-folder.js';
 import type { RunnerPool } from '../runner/pool.js';
+import { Scratch } from '../worker/scratch.js';
 import { Supervisor } from '../worker/supervisor.js';
 import { unlessAborted } from './abort.js';
 import { hasEnded, outcomeOf, statusOf } from './job-status.js';
@@ -44,7 +45,7 @@ export async function runLocally(job: PreparedJob, context: LocalContext, option
     coordinator,
     pool,
     slots,
-    scratch,
+    scratch: new Scratch(scratch),
     shipped: ({ digest }) => Promise.resolve(job.paths.get(digest)!),
     onOutput,
     // The coordinator tells of each attempt already.

@@ -1,3 +1,6 @@
+import { resolve } from 'node:path';
+import { DEFAULT_CACHE } from '../lib/cache/layout.js';
+import { resolveLocation } from '../lib/storage/locations.js';
 import { MillraceError } from '../lib/job/failure.js';
 import { LIMITS } from '../lib/job/limits.js';
 import type { Log } from '../lib/job/log.js';
@@ -110,10 +113,13 @@ export function settingsOf(options: Omit<Partial<RunOptions>, 'inputs'>): Settin
     }
   }
   const { reducers, splitBytes, memoryBytes, maxAttempts, maxBadRecords, stallMs, sampleRecords } = options;
-  const { encoding, delimiter, skipRows } = options;
+  const { encoding, delimiter, skipRows, until } = options;
+  const [fresh, incremental] = [options.fresh || undefined, options.incremental || undefined];
   return {
     ...DEFAULT_SETTINGS,
     ...given({ reducers, splitBytes, memoryBytes, maxAttempts, maxBadRecords, stallMs, sampleRecords }),
+    ...given({ fresh, incremental, until }),
+    cache: resolveLocation(options.cache ?? DEFAULT_CACHE, resolve(options.cwd ?? '.')),
     read: given({ encoding, delimiter, skipRows }),
   };
 }

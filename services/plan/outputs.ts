@@ -3,7 +3,7 @@ import { MillraceError } from '../lib/job/failure.js';
 import type { GraphOutput, NodeId } from '../lib/job/graph.js';
 import { LIMITS } from '../lib/job/limits.js';
 import type { Split, StagedFile } from '../lib/job/spec.js';
-import { agreedSchema, fitsSchema } from '../lib/job/table-schema.js';
+import { agreedSchemas, fitsSchema, type Misfit } from '../lib/job/table-schema.js';
 import { formatCount } from '../lib/job/units.js';
 import { filesOf, reportsOf, type PassRecord, type PassTasks } from './pass.js';
 import { conformStep, type Plan } from './plan.js';
@@ -15,22 +15,24 @@ type NodeFile = StagedFile & { node: NodeId };
 /** The pass that writes again whichever tables differ from what their output agrees on; undefined if none does. */
 export function planConform(progress: Progress): PassTasks | undefined {
   const { outputs, staging } = progress.plan;
-  const schemas: Record<NodeId, string> = {};
   checkFolders(outputs.flatMap((output) => writtenFiles(progress, output)));
+  const schemas = new Map<string, number>();
   const misfits = outputs.flatMap((output): Split[] => {
-    const tables = writtenFiles(progress, output).filter(({ schema }) => schema !== undefined);
-    if (tables.length === 0) return [];
-    const agreed = agreedSchema(tables.map(({ schema }) => schema!));
-    for (const node of output.from) schemas[node] = agreed;
-    return tables
-      .filter(({ schema }) => !fitsSchema(schema!, agreed))
-      .map(({ name, staged, bytes, node, schema }) => {
-        const file = { path: name, location: `${staging}/${staged}`, bytes, version: '' };
-        return { ...file, detail: JSON.stringify({ node, schema }), source: '', start: 0, end: bytes, fromStep: false };
-      });
+    const tables = writtenFiles(progress, output).filter(
+      (file): file is NodeFile & { schema: string } => file.schema !== undefined,
+    );
+    const agreed = tables.length > 0 ? agreedSchemas(tables) : [];
+    return tables.flatMap(({ name, staged, bytes, node, schema }, place) => {
+      if (fitsSchema(schema, agreed[place])) return [];
+      if (!schemas.has(agreed[place])) schemas.set(agreed[place], schemas.size);
+      const detail = JSON.stringify({ node, schema, target: schemas.get(agreed[place])! } satisfies Misfit);
+      const file = { path: name, location: `${staging}/${staged}`, bytes, version: '', detail };
+      return [{ ...file, source: '', start: 0, end: bytes, fromStep: false }];
+    });
   });
   if (misfits.length === 0) return undefined;
-  return { maps: packFiles(misfits), reducers: 0, nodes: [], shuffles: [], sources: [], parents: [], conform: { schemas } };
+  const conform = { schemas: [...schemas.keys()] };
+  return { maps: packFiles(misfits), reducers: 0, nodes: [], shuffles: [], sources: [], parents: [], conform };
 }
 
 /** The result of a complete job, in order. */
@@ -57,7 +59,10 @@ export function filesToPublish(plan: Plan, passes: readonly PassRecord[]): Stage
 }
 
 /** The checkpoints whose rows are complete. */
-export function finishedCheckpoints(plan: Plan, passes: readonly PassRecord[]): { name: string; key: string; files: StagedFile[] }[] {
+export function finishedCheckpoints(
+  plan: Plan,
+  passes: readonly PassRecord[],
+): { name: string; key: string; files: StagedFile[] }[] {
   const progress = new Progress(plan, passes);
   return plan.nodes.flatMap(({ checkpoint }, node) => {
     const writer = progress.writerOf(node);

@@ -22,7 +22,7 @@ export interface Request {
   title: string;
   /** The path of a `SparkPlan`. */
   plan: string;
-  kind: 'map' | 'sample';
+  kind: 'map' | 'sample' | 'reduce';
   tasks: string[];
   reducers: number;
 }

@@ -29,6 +29,9 @@ export interface Workplace extends Supplies {
 export class Attempt {
   /** Never rejects. */
   readonly finished: Promise<void>;
+  /** Resolves when only the coordinator's answer is missing, so that its slot need not wait for a slow journal. */
+  readonly worked: Promise<void>;
+  private onWorked!: () => void;
   private readonly reporter: Reporter;
   private readonly working = new AbortController();
   private readonly reporting = new AbortController();
@@ -45,6 +48,7 @@ export class Attempt {
     this.finished = this.run().catch((error) => {
       if (!this.reporting.signal.aborted) this.warn(`could not be reported: ${errorMessage(error)}`);
     });
+    this.worked = Promise.race([this.finished, new Promise<void>((resolve) => (this.onWorked = resolve))]);
   }
 
   /** Stops the work, and tells the coordinator to give the task to another. A finished result is still reported. */
@@ -75,7 +79,9 @@ export class Attempt {
     beating.abort();
     if (isAbandoned) return;
     if (!outcome.ok && outcome.failure.code !== 'drained') this.warn(`failed: ${briefFailure(outcome.failure)}`);
-    await this.report(outcome);
+    const reported = this.report(outcome);
+    if (outcome.ok) this.onWorked();
+    await reported;
   }
 
   private async work(): Promise<TaskOutcome> {
@@ -100,7 +106,9 @@ export class Attempt {
     if (recalled) return { ok: true, result: recalled };
     const outcome = await this.compute(this.plan, waiter);
     if (outcome.ok) {
-      await reuse?.remember(outcome.result).catch((error) => this.warn(`could not be put in the cache: ${errorMessage(error)}`));
+      await reuse
+        ?.remember(outcome.result)
+        .catch((error) => this.warn(`could not be put in the cache: ${errorMessage(error)}`));
     }
     return outcome;
   }
@@ -120,7 +128,11 @@ export class Attempt {
     const { localBytes, fetchedBytes } = travel;
     // A worker that has no peers finds everything at hand, which is no news.
     if (!outcome.ok || !place.broadcasts || localBytes + fetchedBytes === 0) return outcome;
-    const tallies = { ...outcome.result.tallies, [TALLIES.localBytes]: localBytes, [TALLIES.fetchedBytes]: fetchedBytes };
+    const tallies = {
+      ...outcome.result.tallies,
+      [TALLIES.localBytes]: localBytes,
+      [TALLIES.fetchedBytes]: fetchedBytes,
+    };
     return { ok: true, result: { ...outcome.result, tallies } };
   }
 

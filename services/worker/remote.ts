@@ -56,8 +56,9 @@ export async function startRemoteWorker(options: RemoteWorkerOptions): Promise<R
     cleanups.push(connection.close);
     const folder = await claimPrivateFolder(options.scratch);
     cleanups.push(folder.remove);
+    const scratch = new Scratch(join(folder.path, 'jobs'));
     const server = await serve({
-      services: [{ definition: shuffleDefinition, api: new ShuffleService(new Scratch(join(folder.path, 'jobs'))) }],
+      services: [{ definition: shuffleDefinition, api: new ShuffleService(scratch) }],
       listen,
       security,
       maxRequestBytes: MAX_FETCH_REQUEST_BYTES,
@@ -65,7 +66,7 @@ export async function startRemoteWorker(options: RemoteWorkerOptions): Promise<R
     cleanups.push(server.close);
     const address = advertise === undefined ? server.address : withPort(advertise, server.address);
     const draining = new AbortController();
-    const done = work(options, { connection, folder: folder.path, address }, draining.signal).finally(cleanUp);
+    const done = work(options, { connection, folder: folder.path, scratch, address }, draining.signal).finally(cleanUp);
     return { done, drain: () => draining.abort() };
   } catch (error) {
     await cleanUp();
@@ -75,7 +76,12 @@ export async function startRemoteWorker(options: RemoteWorkerOptions): Promise<R
 
 async function work(
   options: RemoteWorkerOptions,
-  { connection, folder, address: listening }: { connection: Connection; folder: string; address: string },
+  {
+    connection,
+    folder,
+    scratch,
+    address: listening,
+  }: { connection: Connection; folder: string; scratch: Scratch; address: string },
   draining: AbortSignal,
 ): Promise<Failure | undefined> {
   const { slots, security, ownPlugin, onOutput, log } = options;
@@ -98,7 +104,7 @@ async function work(
     coordinator: connection.coordinator,
     pool,
     slots,
-    scratch: join(folder, 'jobs'),
+    scratch,
     shipped: (file, waiter) => cache.pathOf(file, waiter),
     address,
     // Workers' addresses are not known in advance, so they may all present the coordinator's certificate.

@@ -10,7 +10,7 @@ import { GiB } from '../lib/job/units.js';
 import { RpcError, type BlobApi } from '../lib/rpc/api.js';
 import { stampOf } from '../lib/storage/files.js';
 import { IS_WINDOWS, whyWindowsForbids } from '../lib/storage/windows.js';
-import type { Waiter } from './assign.js';
+import type { Waiter } from './waiter.js';
 import { Link } from './link.js';
 import { removeTree } from './private-folder.js';
 

@@ -15,6 +15,8 @@ import { Peers, type Dial } from './shuffle/peers.js';
 import type { Supplies } from './supplies.js';
 
 const POLL_MS = 5000;
+/** Reports that the coordinator has yet to answer, beyond which a slot waits for its own. */
+const MAX_UNANSWERED = 32;
 /** How long a draining worker tries to reach its coordinator. */
 const HAND_BACK_MS = 3000;
 /** Asking again would get the same answer. */
@@ -102,6 +104,7 @@ export class Supervisor {
   async stop({ keepSegments }: { keepSegments: boolean }): Promise<void> {
     this.end();
     await this.running;
+    await Promise.all([...this.attempts].map(({ finished }) => finished));
     this.place.peers.close();
     await this.place.holdings.close({ keepFiles: keepSegments });
   }
@@ -138,8 +141,8 @@ export class Supervisor {
       if (task === undefined || signal.aborted) return;
       const attempt = new Attempt(task, this.place);
       this.attempts.add(attempt);
-      await attempt.finished;
-      this.attempts.delete(attempt);
+      void attempt.finished.then(() => this.attempts.delete(attempt));
+      await (this.attempts.size > this.options.slots + MAX_UNANSWERED ? attempt.finished : attempt.worked);
     };
   }
 
@@ -177,7 +180,13 @@ export class Supervisor {
   ): Promise<Reply> {
     const { workerId, address = '', slots, ownPlugin } = this.options;
     const pluginShapeJson = ownPlugin ? JSON.stringify(ownPlugin.shape) : '';
-    const worker = { address, slots, pluginDigest: ownPlugin?.digest ?? '', pluginShapeJson, planVersion: SPEC_VERSION };
+    const worker = {
+      address,
+      slots,
+      pluginDigest: ownPlugin?.digest ?? '',
+      pluginShapeJson,
+      planVersion: SPEC_VERSION,
+    };
     const request = { workerId, waitMs: POLL_MS, requestId: randomUUID(), worker };
     const mayPass = (error: unknown): boolean => error instanceof RpcError && !isRefusal(error);
     const reply = await this.place.link.persist(() => call(request), signal, mayPass);

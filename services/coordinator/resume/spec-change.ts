@@ -29,8 +29,7 @@ export function describeChange(before: JobSpec, asked: JobSpec): string | undefi
   };
   // With no plugin in the spec, the shape is the first worker's, and no part of the command.
   const isSamePlugin =
-    before.plugin?.digest === now.plugin?.digest &&
-    (!now.plugin || isDeepStrictEqual({ ...before.shape, now: 0 }, { ...now.shape, now: 0 }));
+    before.plugin?.digest === now.plugin?.digest && (!now.plugin || isDeepStrictEqual(outline(before), outline(now)));
 
   const changes = [
     !isSamePlugin && 'the plugin',
@@ -41,6 +40,11 @@ export function describeChange(before: JobSpec, asked: JobSpec): string | undefi
     (before.output.location !== now.output.location || before.output.layout !== now.output.layout) && 'the output',
   ].filter((change) => typeof change === 'string');
   return changes.length > 0 ? new Intl.ListFormat('en-GB').format(changes) : undefined;
+}
+
+/** The rest of a shape follows from the plugin and the inputs, or is the time at which the job started. */
+function outline({ shape }: JobSpec): unknown {
+  return [shape?.steps, shape?.graph];
 }
 
 function changedInput(before: JobSpec, now: JobSpec): string {
@@ -55,5 +59,7 @@ function changedInput(before: JobSpec, now: JobSpec): string {
 
 /** The settings that can change a result, in a fixed order. */
 export function resultSettings(settings: Settings): unknown[] {
-  return Object.entries(SETTING_FLAGS).flatMap(([name, flag]) => (flag === null ? [] : [settings[name as keyof Settings] ?? null]));
+  return Object.entries(SETTING_FLAGS).flatMap(([name, flag]) =>
+    flag === null ? [] : [settings[name as keyof Settings] ?? null],
+  );
 }

@@ -153,8 +153,8 @@ export interface ShufflePlan {
 
 /** Of the pass that writes tables again to make them agree. */
 export interface ConformPlan {
-  /** What each output agrees on, by the nodes that write it. */
-  schemas: Record<NodeId, string>;
+  /** What the files are to become. The `detail` of each names one by its place. */
+  schemas: string[];
 }
 
 /** What all tasks of one stage share. A pass is one run of a step. */
