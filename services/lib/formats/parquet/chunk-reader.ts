@@ -1,14 +1,16 @@
 import { MiB } from '../../job/units.js';
 import { BadRecord } from '../format.js';
+import { type Allocate, allocateAnew } from './buffers.js';
 import { type Decoder, ready, type Values } from './decoder.js';
 import type { Chunk } from './footer.js';
 import { HybridReader } from './hybrid.js';
 import type { JoinedReads } from './joined-reads.js';
+import { SLICE_ENTRIES } from './kernel.js';
 import type { PageMemory } from './page-memory.js';
 import { type PageHeader, PageReader } from './pages.js';
 import { ENCODING, PlainReader, toPlain } from './plain.js';
 import type { Leaf } from './schema.js';
-import { type Dictionary, PageSlicer, type Slice, SLICE_ENTRIES, type ValueSource } from './slices.js';
+import { type Dictionary, PageSlicer, type Slice, type ValueSource } from './slices.js';
 
 /** A larger dictionary stays bytes, outside the heap. */
 const MAX_CONVERTED_BYTES = 2 * MiB;
@@ -37,7 +39,7 @@ export class ChunkReader {
     private readonly chunk: Chunk,
     reads: JoinedReads,
     private readonly memory: PageMemory,
-    private readonly idArray: (count: number) => Int32Array,
+    private readonly allocate: Allocate,
   ) {
     this.pages = new PageReader(reads, memory, plan.leaf, chunk);
   }
@@ -73,9 +75,9 @@ export class ChunkReader {
     const usesDictionary = header.encoding === ENCODING.dictionary || header.encoding === ENCODING.plainDictionary;
     const dictionary = usesDictionary ? (this.dictionary ??= await this.readDictionary()) : undefined;
     this.reserve('page', Math.max(header.unpackedBytes, header.storedBytes));
-    const body = await pages.body(header);
+    const body = await pages.body(header, this.allocate);
     const source = dictionary ? indexesInto(dictionary, body.values) : await this.ownValues(header, body.values);
-    this.page = new PageSlicer(this.plan.leaf, header.entries, body, source, this.idArray);
+    this.page = new PageSlicer(this.plan.leaf, header.entries, body, source, this.allocate);
   }
 
   private async ownValues({ encoding, entries }: PageHeader, bytes: Buffer): Promise<ValueSource> {
@@ -86,7 +88,7 @@ export class ChunkReader {
       return { dictionary: BOOLEANS, indexes };
     }
     const plain = await toPlain(bytes, { encoding, leaf, maxCount: entries }, (size) => this.reserve('page', size));
-    return { plain: new PlainReader(plain, leaf), decode };
+    return { plain: new PlainReader(plain, leaf, this.allocate), decode };
   }
 
   /** A column of nulls alone may have no dictionary page. */
@@ -94,9 +96,9 @@ export class ChunkReader {
     const { dictionaryPage: header, plan } = this;
     if (header === undefined) return { values: ready([]), count: 0 };
     this.reserve('dictionary', Math.max(header.unpackedBytes, header.storedBytes));
-    const bytes = (await this.pages.body(header)).values;
+    const bytes = (await this.pages.body(header, allocateAnew)).values;
     const count = header.entries;
-    const values = plan.decode(new PlainReader(bytes, plan.leaf).read(count));
+    const values = plan.decode(new PlainReader(bytes, plan.leaf, allocateAnew).read(count));
     const converts = !values.array && (plan.shareable || !values.mutable) && bytes.length <= MAX_CONVERTED_BYTES;
     return { values: converts ? convertAll(values, count) : values, count };
   }

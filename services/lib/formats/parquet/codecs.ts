@@ -1,30 +1,31 @@
 import { brotliDecompressSync, gunzipSync } from 'node:zlib';
 import { unpackBlock } from '../compression/blocks.js';
+import type { Allocate } from './buffers.js';
 
 /** `size` is what the page's header promises. Undefined if the page is damaged. */
-type Decompress = (input: Buffer, size: number) => Uint8Array | undefined;
+type Decompress = (input: Buffer, size: number, allocate: (bytes: number) => ArrayBuffer) => Uint8Array | undefined;
 
 const inOnePiece = (size: number): object => ({ maxOutputLength: size, chunkSize: size + 64 });
 
 /** By the value of the format's enum CompressionCodec. */
 const CODECS: Record<number, Decompress | undefined> = {
   0: (input) => input,
-  1: (input, size) => unpackBlock('snappy', input, size),
+  1: (input, size, allocate) => unpackBlock('snappy', input, size, allocate),
   2: (input, size) => gunzipSync(input, inOnePiece(size)),
   4: (input, size) => brotliDecompressSync(input, inOnePiece(size)),
   // Writers disagreed on whether this one has Hadoop's framing.
   5: (input, size) => unframeLz4(input, size) ?? unpackBlock('lz4', input, size),
-  7: (input, size) => unpackBlock('lz4', input, size),
+  7: (input, size, allocate) => unpackBlock('lz4', input, size, allocate),
 };
 const LZO = 3;
 const ZSTD = 6;
 
-export async function decompress(codec: number, input: Buffer, size: number): Promise<Buffer> {
+export async function decompress(codec: number, input: Buffer, size: number, allocate: Allocate): Promise<Buffer> {
   if (size === 0) return input.subarray(0, 0);
   const unpack = codec === ZSTD ? (CODECS[ZSTD] ??= await loadZstd()) : CODECS[codec];
   if (unpack === undefined)
     throw new Error(`a page is compressed with ${codec === LZO ? 'LZO' : `the codec ${codec}`}`);
-  const output = unpack(input, size);
+  const output = unpack(input, size, (bytes) => allocate('page', bytes));
   if (output?.length !== size) throw new Error('a page does not unpack to the size that its header gives');
   return Buffer.from(output.buffer, output.byteOffset, size);
 }

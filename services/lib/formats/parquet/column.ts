@@ -1,10 +1,11 @@
 import { blameFile } from './blame.js';
+import { allocateAnew, ReusedBuffers } from './buffers.js';
 import { ChunkReader, type ColumnPlan } from './chunk-reader.js';
 import { ready } from './decoder.js';
 import { chunkOf, type Footer, type RowGroup } from './footer.js';
 import type { JoinedReads } from './joined-reads.js';
 import type { PageMemory } from './page-memory.js';
-import { Slice, SLICE_ENTRIES } from './slices.js';
+import { Slice } from './slices.js';
 
 const NOTHING = new Slice(0, ready([]), undefined, undefined, undefined, undefined);
 /** An entry's levels and id, and the item that it becomes. */
@@ -25,7 +26,7 @@ export class Column {
   private last = NOTHING;
   private group?: RowGroup;
   private chunk?: ChunkReader;
-  private ids?: Int32Array;
+  private buffers?: ReusedBuffers;
 
   constructor(
     readonly plan: ColumnPlan,
@@ -40,12 +41,18 @@ export class Column {
     this.end = 0;
   }
 
+  /** Call it only when no `seek` is under way, and no row will be read again. */
+  finish(): void {
+    this.buffers?.giveBack();
+  }
+
   /** Loads a row that lies at or after `end`, and the rows of its slice that follow. */
   async seek(row: number): Promise<void> {
     const { plan } = this;
     const { footer, reads, memory } = this.file;
     try {
-      this.chunk ??= new ChunkReader(plan, chunkOf(footer, this.group!, plan.leaf.index), reads, memory, this.idArray);
+      const allocate = plan.leaf.depth > 0 ? allocateAnew : (this.buffers ??= ReusedBuffers.take()).allocate;
+      this.chunk ??= new ChunkReader(plan, chunkOf(footer, this.group!, plan.leaf.index), reads, memory, allocate);
       if (plan.leaf.depth > 0) return await this.seekInLists(this.chunk, row);
       this.slice = await this.chunk.read(row);
       this.slice.first = row;
@@ -73,7 +80,4 @@ export class Column {
     }
     this.file.memory.hold(-rowBytes);
   }
-
-  private readonly idArray = (count: number): Int32Array =>
-    this.plan.leaf.depth > 0 ? new Int32Array(count) : (this.ids ??= new Int32Array(SLICE_ENTRIES));
 }

@@ -1,5 +1,4 @@
 // The delta encodings. Each is rewritten as the plain one, so that one reader makes values of them all.
-import { bitsAt } from './hybrid.js';
 import { ThriftReader } from './thrift.js';
 
 /** Told the size of a buffer before it is made. It throws if the task cannot hold that much. */
@@ -75,6 +74,15 @@ export function deltaByteArrays(
     previous = start;
   }
   return plain;
+}
+
+/** An unsigned value of up to 32 bits, least significant first. */
+function bitsAt(bytes: Uint8Array, bit: number, width: number): number {
+  const at = Math.floor(bit / 8);
+  const shift = bit & 7;
+  const low = (bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24)) >>> shift;
+  const all = shift + width > 32 ? low | (bytes[at + 4] << (32 - shift)) : low;
+  return width === 0 ? 0 : (all << (32 - width)) >>> (32 - width);
 }
 
 /** A signed 64-bit varint, as its low and high words. */

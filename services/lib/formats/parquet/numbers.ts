@@ -1,5 +1,6 @@
 import { type ColumnType, MAX_NUMERIC_PRECISION } from '../../job/column-types.js';
 import { type Decoder, madeBy, ready, type Values } from './decoder.js';
+import { INPUT, kernel, memory, OUTPUT, SLICE_ENTRIES } from './kernel.js';
 import type { Stored } from './plain.js';
 import type { Leaf } from './schema.js';
 
@@ -9,14 +10,19 @@ const MAX_EXACT_SCALE = 22;
 
 export function integerDecoder(leaf: Leaf, asBigint: boolean): Decoder {
   const unsigned = leaf.annotation.kind === 'unsigned';
-  if (leaf.physical === 'int32') return (stored) => ready(new (unsigned ? Uint32Array : Int32Array)(stored.aligned()));
+  if (leaf.physical === 'int32') return (stored) => ready(unsigned ? stored.as(Uint32Array) : stored.as(Int32Array));
+  const bigints = (stored: Stored): ArrayLike<bigint> =>
+    unsigned ? stored.as(BigUint64Array) : stored.as(BigInt64Array);
+  if (asBigint) return (stored) => ready(bigints(stored));
+  const least = unsigned ? 0 : Number.MIN_SAFE_INTEGER;
   return (stored) => {
-    const buffer = stored.aligned();
-    const bigints = new (unsigned ? BigUint64Array : BigInt64Array)(buffer);
-    if (asBigint) return ready(bigints);
-    const words = new Int32Array(buffer);
-    const numbers = narrowed(words, unsigned) ?? widened(words, unsigned, 2 ** 53, 1);
-    return numbers ? ready(numbers) : madeBy((index) => numberIfSafe(bigints[index]));
+    // A row holds a number from an Int32Array without a box.
+    const numbers =
+      fromInt64(stored, stored.results(Int32Array), (count) => kernel.narrow(INPUT, OUTPUT, count, least)) ??
+      widened(stored, least, Number.MAX_SAFE_INTEGER, 1);
+    if (numbers) return ready(numbers);
+    const all = bigints(stored);
+    return madeBy((index) => numberIfSafe(all[index]));
   };
 }
 
@@ -26,8 +32,8 @@ export function decimalDecoder(leaf: Leaf, scale: number, wanted?: ColumnType): 
   const divisor = Number(`1e${scale}`);
   const bound = asNumber ? 2 ** 53 : EXACT_DECIMAL_BOUND;
   const toNumbers = (stored: Stored): Float64Array | undefined => {
-    if (leaf.physical === 'int64') return widened(new Int32Array(stored.aligned()), false, bound, divisor);
-    if (leaf.physical === 'int32') return new Float64Array(new Int32Array(stored.aligned())).map((n) => n / divisor);
+    if (leaf.physical === 'int64') return widened(stored, 1 - bound, bound - 1, divisor);
+    if (leaf.physical === 'int32') return fromInt32(stored, divisor);
     return fromBigEndian(stored, bound, divisor);
   };
   const convert = asText ? decimalText : asNumber ? nearestNumber : exactDecimal;
@@ -43,35 +49,40 @@ export function float16s(stored: Stored): Values {
     if (exponent === 31) return fraction === 0 ? sign * Infinity : NaN;
     return exponent === 0 ? sign * fraction * 2 ** -24 : sign * (1024 + fraction) * 2 ** (exponent - 25);
   };
-  return ready(new Float32Array(new Uint16Array(stored.aligned())).map(toNumber));
+  return ready(new Float32Array(stored.as(Uint16Array)).map(toNumber));
 }
 
-/** 64-bit integers, if all fit in 32 bits: a row holds those without a box. */
-function narrowed(words: Int32Array, unsigned: boolean): Int32Array | undefined {
-  const numbers = new Int32Array(words.length >> 1);
-  for (let i = 0; i < numbers.length; i++) {
-    const low = words[2 * i];
-    if (words[2 * i + 1] !== low >> 31 || (unsigned && low < 0)) return undefined;
-    numbers[i] = low;
+/** 64-bit integers over `divisor`, if all lie within the bounds. */
+function widened(stored: Stored, least: number, most: number, divisor: number): Float64Array | undefined {
+  return fromInt64(stored, stored.results(Float64Array), (count) =>
+    kernel.widen(INPUT, OUTPUT, count, least, most, divisor),
+  );
+}
+
+function fromInt64<Numbers extends Int32Array | Float64Array>(
+  { bytes, count }: Stored,
+  numbers: Numbers,
+  convert: (count: number) => number,
+): Numbers | undefined {
+  const [target, width] = [new Uint8Array(numbers.buffer), numbers.BYTES_PER_ELEMENT];
+  for (let first = 0; first < count; first += SLICE_ENTRIES) {
+    const taken = Math.min(SLICE_ENTRIES, count - first);
+    memory.set(bytes.subarray(8 * first, 8 * (first + taken)), INPUT);
+    if (!convert(taken)) return undefined;
+    target.set(memory.subarray(OUTPUT, OUTPUT + width * taken), width * first);
   }
   return numbers;
 }
 
-/** 64-bit integers over `divisor`, if all are smaller than `bound`. */
-function widened(words: Int32Array, unsigned: boolean, bound: number, divisor: number): Float64Array | undefined {
-  const numbers = new Float64Array(words.length >> 1);
-  const least = unsigned ? -1 : -bound;
-  for (let i = 0; i < numbers.length; i++) {
-    const number = words[2 * i + 1] * 2 ** 32 + (words[2 * i] >>> 0);
-    if (number >= bound || number <= least) return undefined;
-    numbers[i] = number / divisor;
-  }
+function fromInt32(stored: Stored, divisor: number): Float64Array {
+  const [integers, numbers] = [stored.as(Int32Array), stored.results(Float64Array)];
+  for (let i = 0; i < numbers.length; i++) numbers[i] = integers[i] / divisor;
   return numbers;
 }
 
 function fromBigEndian(stored: Stored, bound: number, divisor: number): Float64Array | undefined {
   const { bytes } = stored;
-  const numbers = new Float64Array(stored.count);
+  const numbers = stored.results(Float64Array);
   for (let i = 0; i < numbers.length; i++) {
     const [start, end] = [stored.start(i), stored.end(i)];
     let number = start < end && bytes[start] > 127 ? -1 : 0;

@@ -1,6 +1,7 @@
 // The numbers in brackets are those of the fields in the format's parquet.thrift.
 import { crc32 } from 'node:zlib';
 import { unreadable } from '../byte-ranges.js';
+import type { Allocate } from './buffers.js';
 import { decompress } from './codecs.js';
 import type { Chunk } from './footer.js';
 import type { JoinedReads } from './joined-reads.js';
@@ -69,7 +70,7 @@ export class PageReader {
     }
   }
 
-  async body({ start, storedBytes, unpackedBytes, fields }: PageHeader): Promise<PageBody> {
+  async body({ start, storedBytes, unpackedBytes, fields }: PageHeader, allocate: Allocate): Promise<PageBody> {
     const { leaf, chunk } = this;
     const stored = (await this.bytesFrom(start, storedBytes)).subarray(0, storedBytes);
     // A page that took a read of its own must not stay beside its unpacked form.
@@ -85,11 +86,11 @@ export class PageReader {
       return {
         repetitions: leaf.depth > 0 ? stored.subarray(0, repetitionBytes) : undefined,
         definitions: leaf.defined > 0 ? stored.subarray(repetitionBytes, levelBytes) : undefined,
-        values: await decompress(codec, stored.subarray(levelBytes), unpackedBytes - levelBytes),
+        values: await decompress(codec, stored.subarray(levelBytes), unpackedBytes - levelBytes, allocate),
       };
     }
 
-    let values = await decompress(chunk.codec, stored, unpackedBytes);
+    let values = await decompress(chunk.codec, stored, unpackedBytes, allocate);
     if (fields[1] === DICTIONARY_PAGE) return { values };
     const takeLevels = (encoding: number): Buffer => {
       if (encoding !== ENCODING.rle) throw new Error(`a page's levels have the encoding ${encoding}`);

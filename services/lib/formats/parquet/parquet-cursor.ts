@@ -132,6 +132,7 @@ class ParquetCursor implements RecordCursor {
         yield batch;
       }
     }
+    for (const column of columns) column.finish();
     this.shareRead = 1;
   }
 }

@@ -1,3 +1,4 @@
+import { type Allocate, allocateAnew } from './buffers.js';
 import { deltaByteArrays, deltaIntegers, type Reserve } from './delta.js';
 import type { Leaf } from './schema.js';
 
@@ -16,12 +17,18 @@ export const ENCODING = {
 
 const LENGTH_BYTES = 4;
 
+interface TypedArrayType<Numbers> {
+  new (buffer: ArrayBuffer, start: number, length: number): Numbers;
+  BYTES_PER_ELEMENT: number;
+}
+
 /** Values as the plain encoding stores them: all of one width, or each after its length. */
 export class Stored {
   constructor(
     readonly bytes: Buffer,
     readonly count: number,
     private readonly width: number,
+    private readonly allocate = allocateAnew,
     /** Where each value's length stands, and then the end. */
     private readonly offsets?: Int32Array,
   ) {}
@@ -38,10 +45,17 @@ export class Stored {
     return this.bytes.subarray(this.start(index), this.end(index));
   }
 
-  /** A copy, since a typed array must be aligned and a page's values need not be. */
-  aligned(): ArrayBuffer {
-    const { buffer, byteOffset, length } = this.bytes;
-    return buffer.slice(byteOffset, byteOffset + length) as ArrayBuffer;
+  /** The bytes as numbers. They are copied, since a typed array must be aligned and a page's values need not be. */
+  as<Numbers>(type: TypedArrayType<Numbers>): Numbers {
+    const { bytes } = this;
+    const buffer = this.allocate('stored', bytes.length);
+    new Uint8Array(buffer).set(bytes);
+    return new type(buffer, 0, bytes.length / type.BYTES_PER_ELEMENT);
+  }
+
+  /** An array for a number from each value. */
+  results<Numbers>(type: TypedArrayType<Numbers>): Numbers {
+    return new type(this.allocate('numbers', this.count * type.BYTES_PER_ELEMENT), 0, this.count);
   }
 }
 
@@ -51,24 +65,26 @@ export class PlainReader {
   constructor(
     private readonly bytes: Buffer,
     private readonly leaf: Leaf,
+    private readonly allocate: Allocate,
   ) {}
 
   read(count: number): Stored {
     const { physical, width } = this.leaf;
     const rest = this.bytes.subarray(this.at);
-    const offsets = physical === 'binary' ? findOffsets(rest, count) : undefined;
+    const offsets = physical === 'binary' ? findOffsets(rest, count, this.allocate) : undefined;
     const size = offsets ? offsets[count] : physical === 'boolean' ? Math.ceil(count / 8) : count * width;
     if (!(size <= rest.length)) throw new Error('a page is cut short');
     this.at += size;
-    return new Stored(rest.subarray(0, size), count, width, offsets);
+    return new Stored(rest.subarray(0, size), count, width, this.allocate, offsets);
   }
 }
 
-function findOffsets(bytes: Buffer, count: number): Int32Array {
+function findOffsets(bytes: Buffer, count: number, allocate: Allocate): Int32Array {
   const { length } = bytes;
   if (count * LENGTH_BYTES > length) throw new Error('a page is cut short');
   const view = new DataView(bytes.buffer, bytes.byteOffset, length);
-  const offsets = new Int32Array(count + 1);
+  const offsets = new Int32Array(allocate('stored', 4 * (count + 1)), 0, count + 1);
+  offsets[0] = 0;
   for (let i = 1, at = 0; i <= count; i++) {
     at += LENGTH_BYTES + view.getUint32(at, true);
     if (at > length) throw new Error('a page is cut short');

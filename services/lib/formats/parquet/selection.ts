@@ -1,7 +1,8 @@
 // Finds the rows of a group that pass the filters, a column at a time. A column is read only where rows are left.
 import type { Column } from './column.js';
+import { SLICE_ENTRIES } from './kernel.js';
 import type { FieldReader } from './row-maker.js';
-import { countUp, type Dictionary, SLICE_ENTRIES } from './slices.js';
+import type { Dictionary } from './slices.js';
 
 const UNKNOWN = 0;
 const FAILS = 1;
@@ -22,7 +23,7 @@ export function* allRows(count: number): Generator<Batch> {
   const rows = new Int32Array(Math.min(count, SLICE_ENTRIES));
   for (let first = 0; first < count; first += SLICE_ENTRIES) {
     const length = Math.min(SLICE_ENTRIES, count - first);
-    yield { rows: countUp(rows, first, length).subarray(0, length), unsure: false };
+    yield { rows: countUp(rows.subarray(0, length), first), unsure: false };
   }
 }
 
@@ -111,6 +112,11 @@ export class Filter {
 
 /** A batch stays whole until its test has run on all of it without throwing. */
 const kept = new Int32Array(SLICE_ENTRIES);
+
+function countUp(rows: Int32Array, first: number): Int32Array {
+  for (let i = 0; i < rows.length; i++) rows[i] = first + i;
+  return rows;
+}
 
 function countBelow(rows: Int32Array, end: number): number {
   if (rows[rows.length - 1] < end) return rows.length;

@@ -1,11 +1,12 @@
+import type { Allocate } from './buffers.js';
 import type { Decoder, Values } from './decoder.js';
 import { HybridReader } from './hybrid.js';
+import { SLICE_ENTRIES } from './kernel.js';
 import type { PageBody } from './pages.js';
 import type { PlainReader } from './plain.js';
 import type { Leaf } from './schema.js';
 
-/** Few enough that the slices of several columns stay in the processor's cache together. */
-export const SLICE_ENTRIES = 4096;
+export const COUNTING = Int32Array.from({ length: SLICE_ENTRIES }, (_, index) => index);
 
 export interface Dictionary {
   values: Values;
@@ -62,8 +63,7 @@ export class PageSlicer {
     public left: number,
     body: PageBody,
     private readonly source: ValueSource,
-    /** Gives an array for the ids of a slice. */
-    private readonly idArray: (count: number) => Int32Array,
+    private readonly allocate: Allocate,
   ) {
     const levels = (bytes: Buffer | undefined, highest: number): HybridReader | undefined =>
       bytes && new HybridReader(bytes, 32 - Math.clz32(highest), highest + 1);
@@ -76,18 +76,20 @@ export class PageSlicer {
     const { source } = this;
     for (let rest = count; rest > 0; rest -= SLICE_ENTRIES) {
       const { present } = this.readDefinitions(Math.min(rest, SLICE_ENTRIES));
-      if (source.dictionary) source.indexes.skip(present);
+      if (source.dictionary) source.indexes.read(present);
       else source.plain.read(present);
     }
   }
 
   read(count: number): Slice {
     const { source } = this;
-    const repetitions = this.repetitions?.read(new Int32Array(count), count);
+    const repetitions = this.repetitions?.read(count).slice();
     const { definitions, present } = this.readDefinitions(count);
     const values = source.dictionary ? source.dictionary.values : source.decode(source.plain.read(present));
-    let ids = source.dictionary && source.indexes.read(this.idArray(count), present);
-    if (definitions) ids = spread(ids ?? countUp(this.idArray(count), 0, present), present, definitions, this.leaf);
+    const ids =
+      source.dictionary || definitions ? new Int32Array(this.allocate('ids', 4 * count), 0, count) : undefined;
+    if (ids) ids.set(source.dictionary ? source.indexes.read(present) : COUNTING.subarray(0, present));
+    if (definitions) spread(ids!, present, definitions, this.leaf);
     return new Slice(count, values, ids, source.dictionary, definitions, repetitions);
   }
 
@@ -95,24 +97,18 @@ export class PageSlicer {
     const { defined } = this.leaf;
     this.left -= count;
     if (this.definitions === undefined || this.definitions.skipIfAll(defined, count)) return { present: count };
-    const definitions = this.definitions.read(new Int32Array(count), count);
+    const definitions = this.definitions.read(count);
     let present = 0;
     for (let i = 0; i < count; i++) if (definitions[i] === defined) present++;
-    return { definitions: present === count ? undefined : definitions, present };
+    return { definitions: present === count ? undefined : definitions.slice(), present };
   }
-}
-
-export function countUp(target: Int32Array, first: number, count: number): Int32Array {
-  for (let i = 0; i < count; i++) target[i] = first + i;
-  return target;
 }
 
 /** Moves the ids of the values to their entries. It works from the end, so that none is overwritten unread. */
-function spread(ids: Int32Array, present: number, definitions: Int32Array, { defined }: Leaf): Int32Array {
+function spread(ids: Int32Array, present: number, definitions: Int32Array, { defined }: Leaf): void {
   for (let i = definitions.length - 1, left = present; i >= 0; i--) {
     ids[i] = definitions[i] === defined ? ids[--left] : -1;
   }
-  return ids;
 }
 
 function rowStarts(repetitions: Int32Array): Int32Array {

@@ -63,16 +63,16 @@ function farText(ms: bigint): string {
 }
 
 function daysInMs(stored: Stored): Float64Array {
-  const days = new Int32Array(stored.aligned());
-  const ms = new Float64Array(days.length);
+  const days = stored.as(Int32Array);
+  const ms = stored.results(Float64Array);
   for (let i = 0; i < ms.length; i++) ms[i] = days[i] * DAY_MS;
   return ms;
 }
 
 /** Rounds down. Long division by words is exact, where a count of nanoseconds would not fit a double. */
 function stampsInMs(stored: Stored, wordsEach: number, perMs: number): Float64Array {
-  const words = new Int32Array(stored.aligned());
-  const ms = new Float64Array(stored.count);
+  const words = stored.as(Int32Array);
+  const ms = stored.results(Float64Array);
   for (let i = 0, at = 0; i < ms.length; i++, at += wordsEach) {
     const upper = Math.floor(words[at + 1] / perMs);
     const rest = (words[at + 1] - upper * perMs) * 2 ** 32 + (words[at] >>> 0);

@@ -19,8 +19,8 @@ export async function decoderOf(leaf: Leaf, schema: Schema, wanted?: ColumnType)
   const { annotation, physical, width } = leaf;
   const { kind } = annotation;
   if (physical === 'boolean') return booleans;
-  if (physical === 'float') return (stored) => ready(new Float32Array(stored.aligned()));
-  if (physical === 'double') return (stored) => ready(new Float64Array(stored.aligned()));
+  if (physical === 'float') return (stored) => ready(stored.as(Float32Array));
+  if (physical === 'double') return (stored) => ready(stored.as(Float64Array));
   if (kind === 'decimal') return decimalDecoder(leaf, annotation.scale, wanted);
   if (
     physical === 'int96' ||

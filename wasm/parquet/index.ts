@@ -1,0 +1,2 @@
+export { largest, readRuns } from './runs';
+export { narrow, widen } from './numbers';
