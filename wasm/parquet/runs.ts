@@ -8,7 +8,7 @@ const MAX_LANE_WIDTH: u32 = 25;
  * four words: the next byte; the next bit in it; the values left in the run; and the repeated value, or -1.
  */
 export function readRuns(state: usize, end: u32, width: u32, to: usize, count: u32): u32 {
-  let bit = 8 * load<u32>(state) + load<u32>(state, 4);
+  let bit: u32 = 8 * load<u32>(state) + load<u32>(state, 4);
   let left = load<u32>(state, 8);
   let repeated = load<i32>(state, 12);
   let done: u32 = 0;
@@ -21,7 +21,7 @@ export function readRuns(state: usize, end: u32, width: u32, to: usize, count: u
         more = load<u8>(at++) > 127;
       }
       const isPacked = (header & 1) === 1;
-      const valueBytes = isPacked ? 0 : (width + 7) >> 3;
+      const valueBytes: u32 = isPacked ? 0 : (width + 7) >> 3;
       if (at + valueBytes > end) break;
       left = isPacked ? min<u32>(header >> 1, 0x0fffffff) << 3 : header >> 1;
       // A value of 2^31 or more is out of any range, and must not be taken for the mark of a packed run.

@@ -13,7 +13,12 @@ const MAX_SHARED_BYTES = 16 * MiB;
 let shared: Kernel | undefined;
 
 /** Unpacks a raw block that gives at most `mostBytes`. Undefined if it is damaged. */
-export function unpackBlock(codec: 'snappy' | 'lz4', packed: Uint8Array, mostBytes: number): Buffer | undefined {
+export function unpackBlock(
+  codec: 'snappy' | 'lz4',
+  packed: Uint8Array,
+  mostBytes: number,
+  allocate = (bytes: number): ArrayBuffer => Buffer.allocUnsafeSlow(bytes).buffer,
+): Buffer | undefined {
   const start = packed.length + SPARE_BYTES;
   const needed = start + mostBytes + SPARE_BYTES;
   const kernel = needed > MAX_SHARED_BYTES ? instantiate<Kernel>('blocks') : (shared ??= instantiate<Kernel>('blocks'));
@@ -23,5 +28,8 @@ export function unpackBlock(codec: 'snappy' | 'lz4', packed: Uint8Array, mostByt
   const end = (codec === 'snappy' ? kernel.unsnappy : kernel.unlz4)(0, packed.length, start, start + mostBytes) >>> 0;
   if (end === 0) return undefined;
   const output = Buffer.from(memory.buffer, start, end - start);
-  return kernel === shared ? Buffer.from(output) : output;
+  if (kernel !== shared) return output;
+  const copy = Buffer.from(allocate(output.length), 0, output.length);
+  copy.set(output);
+  return copy;
 }

@@ -1,5 +1,4 @@
 // wasm/parquet, which works on one slice at a time. Copying a slice in and out costs little beside decoding it.
-import { KiB } from '../../job/units.js';
 import { instantiate } from '../../job/wasm.js';
 
 /** Few enough that the slices of several columns stay in the processor's cache together. */
@@ -18,6 +17,7 @@ export const INPUT = 16;
 export const INPUT_BYTES = 8 * SLICE_ENTRIES;
 export const OUTPUT = INPUT + INPUT_BYTES + SPARE_BYTES;
 
-export const kernel = instantiate<Kernel>('parquet', 128 * KiB);
+export const kernel = instantiate<Kernel>('parquet');
+kernel.memory.grow(1);
 export const memory = new Uint8Array(kernel.memory.buffer);
 export const words = new Int32Array(kernel.memory.buffer);
