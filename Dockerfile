@@ -1,10 +1,11 @@
 FROM node:22-slim AS build
 WORKDIR /opt/millrace
 COPY package.json package-lock.json ./
-RUN npm ci --omit=dev --ignore-scripts --no-fund
+RUN npm ci --ignore-scripts --no-fund
 COPY . .
 # The copies keep the modes of the clone, and the image must work for any user.
-RUN npm run build && rm -r plugins scripts services && chmod -R a+rX package.json deploy dist proto
+RUN npm run build && npm prune --omit=dev --ignore-scripts --no-fund \
+  && rm -r plugins scripts services wasm node_modules/.cache && chmod -R a+rX package.json deploy dist proto
 
 FROM node:22-slim
 COPY --from=build /opt/millrace /opt/millrace
