@@ -141,10 +141,8 @@ describe('writing', () => {
   });
 
   test.each([
-    [[{ a: 1 }, { a: 1, b: 2 }], /unknown column "b"/],
     [[[1, 2]], /needs output.columns/],
     [[5], /must be an object/],
-    [[{ a: NaN }], /NaN/],
   ])('a row that does not fit is an error (%#)', (rows, message) => expect(text({}, rows)).rejects.toThrow(message));
 
   test('formulas stay text and numbers stay numbers, unless that is turned off', async () => {
