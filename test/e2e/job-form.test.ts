@@ -23,9 +23,7 @@ test('groupBy, order, partition, setup, teardown, concurrency, params, side file
   const out = await outputOf(fields, files, 'a b --param by=> --file banned=list -r 7');
   const { outputs, counters } = summaryOf(out);
   expect(outputs.map(({ name }) => [name, `${gunzipSync(readFileSync(join(out, name)))}`])).toEqual([
-    ['mr-out-0.csv.gz', 'user,best\n'],
     ['top/bo/mr-out-0.csv.gz', 'user,best\nbo,a5\n'],
-    ['mr-out-1.csv.gz', 'user,best\n'],
     ['top/ada/mr-out-1.csv.gz', 'user,best\nada,b10>a2\n'],
   ]);
   expect(counters).toEqual({ map: 1, reduce: 2 });
@@ -120,7 +118,9 @@ test.each([
 ])('{ %s }%s exits with %d and leaves nothing', async (fields, flags, exitCode, message) => {
   const { code, stderr, cwd } = await runJob(fields, { in: 'x\ny\n' }, `in${flags}`);
   expect({ code, stderr }).toEqual({ code: exitCode, stderr: expect.stringMatching(message) });
-  expect(readdirSync(cwd, { recursive: true }).filter((name) => name !== 'out')).toEqual(['in', 'job.mjs']);
+  expect(
+    readdirSync(cwd, { recursive: true }).filter((name) => name !== 'out' && !name.startsWith('.millrace')),
+  ).toEqual(['in', 'job.mjs']);
 });
 
 test('a blocked plugin, and what it spawned, die with a parent that is killed', async () => {

@@ -2,6 +2,7 @@
 import { failure } from '../../services/lib/job/failure.js';
 import { Cluster } from './cluster.js';
 import type { Host } from './host.js';
+import { randomGraph } from './model-graph.js';
 import type { JobModel } from './model-job.js';
 import type { Conduct, ModelWorker } from './model-worker.js';
 import { World } from './world.js';
@@ -41,6 +42,7 @@ function randomJob(world: World, name: string): JobModel {
     range: world.chance(0.2),
     random: world.chance(0.4),
     overwrite: world.chance(0.3),
+    graph: world.chance(0.5) ? randomGraph(world) : undefined,
     // So many that the storm cannot fail the job, which lets the calm demand success.
     maxAttempts: 50,
     stallMs: 2 * LEASE_MS,

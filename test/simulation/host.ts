@@ -45,21 +45,24 @@ export class Host extends Process {
       probe: deafProbe,
       compactAfterBytes: options.compactAfterBytes,
     });
-    const publisher = createPublisher(
-      storage.connect((step) => this.beforeStep('storage', step)),
-      { claimant: { id: 'cluster', advice: '' }, isUnfinished: (jobId) => coordinator.isUnfinished(jobId) },
-    );
+    const files = storage.connect((step) => this.beforeStep('storage', step));
+    const publisher = createPublisher(files, {
+      claimant: { id: 'cluster', advice: '' },
+      isUnfinished: (jobId) => coordinator.isUnfinished(jobId),
+    });
     if (journal.recovered.snapshot) world.count('recovered from a snapshot');
     const coordinator: Coordinator = await Coordinator.start({
       journal,
       publisher,
+      storage: files,
       leaseMs: options.leaseMs,
       singleJob: options.singleJob,
       clock: this.clock,
       newJobId: this.cluster.newJobId,
       log: (_, message) => {
         world.note(`${this.name}: ${message}`);
-        const turn = /backup|not deterministic|set aside|no progress|was silent|lost the output/.exec(message);
+        const turn =
+          /backup|every stage that follows|every reduce|set aside|no progress|was silent|lost the output/.exec(message);
         if (turn) world.count(`log: ${turn[0]}`);
       },
     });

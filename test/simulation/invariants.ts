@@ -52,7 +52,8 @@ export class Invariants {
     this.given.set(keyOf(task), { task, identity });
     this.cluster.world.note(`${keyOf(task)} is ${identity}`);
     this.checkKnown(this.owners.at(-1)!.state!, task);
-    if (isMap(task)) return;
+    // What a pipeline's task is given shows in the result.
+    if (isMap(task) || task.segments.some(({ share }) => share)) return;
     const maps = task.segments.flatMap(({ mapIndexes }) => mapIndexes).sort((a, b) => a - b);
     const isWhole = maps.length === JSON.parse(task.planJson).maps && maps.every((index, at) => index === at);
     this.check(isWhole, 'barrier', `${keyOf(task)} was given the maps ${maps}`);
@@ -113,10 +114,8 @@ export class Invariants {
 
   /** The indexes that spare the scheduler from scanning must agree with a scan. */
   private checkBooks(job: Job) {
-    const pass = job.passes.at(-1);
-    if (pass === undefined) return;
     let attempts = 0;
-    for (const stage of [pass.stages.sample, pass.stages.map, pass.stages.reduce]) {
+    for (const stage of [...job.open].flatMap(({ stages }) => Object.values(stages))) {
       let [accepted, retries, isSound] = [0, 0, true];
       for (const { state, attemptCount, result } of stage.tasks) {
         if (state.status === 'pending') retries += Math.sign(attemptCount);

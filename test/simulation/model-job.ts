@@ -1,8 +1,10 @@
 // A plugin small enough to reason about. Its records are numbers, and each pass adds 1,000 to every one, so a record
 // that is lost, doubled, or taken from the wrong pass shows in the result.
+import type { Graph } from '../../services/lib/job/graph.js';
 import { DEFAULT_SETTINGS, type JobSpec, type PassPlan, type StepShape } from '../../services/lib/job/spec.js';
 import type { Summary } from '../../services/lib/job/summary.js';
 import type { FakeStorage } from './fake-storage.js';
+import { graphFault } from './model-graph.js';
 
 export const RECORD_BYTES = 6;
 const PER_PASS = 1000;
@@ -19,6 +21,8 @@ export interface JobModel {
   random: boolean;
   /** Replaces an earlier result. */
   overwrite: boolean;
+  /** Makes it a pipeline, with none of the steps above. */
+  graph?: Graph;
   maxAttempts: number;
   stallMs: number;
 }
@@ -27,7 +31,8 @@ export const OLD_RESULT = { 'mr-out-0': 'old 0\n', 'mr-out-7': 'old 7\n' };
 export const BYSTANDER = 'notes.txt';
 
 export const outputOf = ({ name }: JobModel) => `/out/${name}`;
-export const encode = (records: number[]) => records.map((record) => `${String(record).padStart(5)}\n`).join('');
+export const encode = (records: number[], bytes = RECORD_BYTES) =>
+  records.map((record) => `${record}\n`.padStart(bytes)).join('');
 export const decode = (text: string) => text.split('\n').slice(0, -1).map(Number);
 const recordsOf = (file: number) => Array.from({ length: RECORDS_PER_FILE }, (_, at) => file * RECORDS_PER_FILE + at);
 
@@ -76,20 +81,33 @@ export function prepare(model: JobModel, storage: FakeStorage): JobSpec {
     partition: model.range ? 'range' : 'hash',
   });
   return {
-    version: 1,
+    version: model.graph ? 2 : 1,
     name: model.name,
     plugin: { digest: '0'.repeat(64), fileName: 'model.mjs' },
-    shape: { inputs: [''], steps: [...loop, last] },
+    shape: model.graph ? { inputs: [''], steps: [], graph: model.graph } : { inputs: [''], steps: [...loop, last] },
     inputs: { '': inputs },
     files: {},
     params: { model: model.name },
     output: { location: output, overwrite: model.overwrite, layout: 'millrace' },
-    settings: { ...DEFAULT_SETTINGS, maxAttempts: model.maxAttempts, stallMs: model.stallMs },
+    settings: {
+      ...DEFAULT_SETTINGS,
+      maxAttempts: model.maxAttempts,
+      stallMs: model.stallMs,
+      ...(model.graph && { splitBytes: 100 }),
+    },
   };
 }
 
 /** Compares a published result with the sequential one, worked out here with no scheduler. Says what is wrong. */
 export function faultIn(model: JobModel, summary: Summary, files: Record<string, string>): string | undefined {
+  if (model.graph) {
+    const [listed, present] = [summary.outputs.map(({ name }) => name).sort(), Object.keys(files).sort()];
+    if (String(listed) !== String(present)) return `listed files: ${listed}, not ${present}`;
+    const inputs = Array.from({ length: model.files }, (_, file) => recordsOf(file)).flat();
+    const published = (folder: string) =>
+      present.filter((name) => name.startsWith(`${folder}/`)).flatMap((name) => decode(files[name]));
+    return graphFault(model.graph, inputs, published);
+  }
   const passes = model.rounds + 1;
   const expected = Array.from({ length: model.files * RECORDS_PER_FILE }, (_, record) => record + passes * PER_PASS);
   const count = model.reducers || (model.rounds > 0 ? 2 : model.files);

@@ -1,10 +1,13 @@
 // A worker that speaks the real protocol, and runs the model job on a disk of its own.
+import { crc32 } from 'node:zlib';
 import { failure, type Failure } from '../../services/lib/job/failure.js';
 import type { PassPlan, TaskOutcome, TaskResult } from '../../services/lib/job/spec.js';
 import type { RpcError } from '../../services/lib/rpc/api.js';
 import type * as mr from '../../services/lib/rpc/generated/mr/v1/mr.js';
 import type { Cluster } from './cluster.js';
+import { ROW_BYTES } from './model-graph.js';
 import { decode, encode, mapCounters, partitionOf, RECORD_BYTES, transform } from './model-job.js';
+import { runStage } from './model-stage.js';
 import { Process } from './world.js';
 
 export type Task = mr.MapTask | mr.ReduceTask;
@@ -45,7 +48,9 @@ export class ModelWorker extends Process {
 
   drain() {
     this.draining = true;
-    this.clock.after(this.cluster.options.leaseMs / 2, () => this.kill());
+    this.clock.after(this.cluster.options.leaseMs / 2, () =>
+      this.get(true, { standby: { holdings: [], leaving: true } }, () => this.kill()),
+    );
   }
 
   private get(
@@ -54,7 +59,7 @@ export class ModelWorker extends Process {
     done: (reply?: Partial<mr.GetMapTaskResponse> | mr.GetReduceTaskResponse) => void,
   ) {
     const { network, options, invariants } = this.cluster;
-    const worker = { address: this.name, slots: this.slots, pluginDigest: '', pluginShapeJson: '' };
+    const worker = { address: this.name, slots: this.slots, pluginDigest: '', pluginShapeJson: '', planVersion: 2 };
     const request = { workerId: this.name, waitMs: 2 * options.leaseMs, requestId: '', worker, ...more };
     network.call(this, {
       what: more.standby ? 'standby' : `get ${wantsMap ? 'map' : 'reduce'}`,
@@ -159,7 +164,8 @@ export class ModelWorker extends Process {
   private fetch({ jobId, index, segments }: mr.ReduceTask): number[] | Failure {
     const { workers, network } = this.cluster;
     const records: number[] = [];
-    for (const { workerId, address, attemptIds } of segments) {
+    for (const { workerId, address, attemptIds, share } of segments) {
+      const { firstPartition: first, partitions: count } = share ?? { firstPartition: index, partitions: 1 };
       const peer = workers.find(({ name }) => name === address);
       if (!peer?.alive || peer.frozen || !network.reaches(address, this.name)) {
         return failure('worker-unreachable', `cannot reach ${address}`, { workerId });
@@ -167,7 +173,12 @@ export class ModelWorker extends Process {
       const mapAttempts = attemptIds.filter((attemptId) => !peer.segments.has(keyOf({ jobId, attemptId })));
       if (mapAttempts.length > 0) return failure('segment-lost', `${address} lacks ${mapAttempts}`, { mapAttempts });
       records.push(
-        ...attemptIds.flatMap((attemptId) => peer.segments.get(keyOf({ jobId, attemptId }))!.partitions[index]),
+        ...attemptIds.flatMap((attemptId) =>
+          peer.segments
+            .get(keyOf({ jobId, attemptId }))!
+            .partitions.slice(first, first + count)
+            .flat(),
+        ),
       );
     }
     return records.sort((a, b) => a - b);
@@ -185,6 +196,29 @@ export class ModelWorker extends Process {
       result.outputs.push({ name: `mr-out-${task.index}`, staged, bytes: records.length * RECORD_BYTES, checksum: '' });
       return { ok: true, result };
     };
+    const read = ({ location }: { location: string }) => decode(String(storage.files.get(location)!.contents));
+    const needed = [...(isMap(task) ? task.splits : []), ...Object.values(plan.broadcasts).flat()];
+    if (needed.some(({ location }) => !storage.files.has(location))) return gone;
+    if (model.graph) {
+      if (!storage.folders.has(plan.staging)) return gone;
+      const records = isMap(task) ? task.splits.flatMap(read) : fetched;
+      const { files, partitions, partitionSizes } = runStage(world, model, plan, records, (node) =>
+        plan.broadcasts[node].flatMap(read),
+      );
+      const outputs = files.map(({ node, folder, records }, place) => {
+        const staged = `${task.attemptId}-${place}`;
+        storage.put(`${plan.staging}/${staged}`, encode(records, ROW_BYTES));
+        return {
+          name: `${folder}/mr-out-${task.index}`,
+          staged,
+          node,
+          bytes: records.length * ROW_BYTES,
+          checksum: '',
+        };
+      });
+      if (partitions.length > 0) this.segments.set(keyOf(task), { jobId: task.jobId, pass: task.pass, partitions });
+      return { ok: true, result: { ...result, outputs, digest: String(crc32(partitions.join('|'))), partitionSizes } };
+    }
     if (!isMap(task)) {
       result.counters.reduced = fetched.length;
       return write(fetched);
@@ -194,10 +228,7 @@ export class ModelWorker extends Process {
       const edges = Array.from({ length: plan.reducers - 1 }, () => world.between(0, 12)).sort((a, b) => a - b);
       return { ok: true, result: { ...result, counters: { mapped: 1 }, boundaries: edges.map(String) } };
     }
-    if (task.splits.some(({ location }) => !storage.files.has(location))) return gone;
-    const records = task.splits
-      .flatMap(({ location }) => decode(String(storage.files.get(location)!.contents)))
-      .map(transform);
+    const records = task.splits.flatMap(read).map(transform);
     result.counters = mapCounters(model, plan, task.index, records.length);
     if (plan.reducers === 0) return write(records);
     const partitions: number[][] = Array.from({ length: plan.reducers }, () => []);
@@ -211,6 +242,6 @@ export class ModelWorker extends Process {
   /** It takes "abandon" at its word, so one that is given wrongly loses data. */
   private discard(task: Task, plan: PassPlan) {
     this.segments.delete(keyOf(task));
-    this.cluster.storage.files.delete(`${plan.staging}/${task.attemptId}-0`);
+    for (let place = 0; this.cluster.storage.files.delete(`${plan.staging}/${task.attemptId}-${place}`);) place++;
   }
 }

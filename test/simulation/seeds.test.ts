@@ -19,7 +19,9 @@ test('1,000 seeds keep every invariant, and between them meet every fault', asyn
       ...['message lost', 'message repeated', 'message late', 'requests cut off', 'replies cut off', 'shuffle cut off'],
       ...['worker killed', 'worker frozen', 'segment damaged', 'coordinator frozen', 'second coordinator'],
       ...['crash at a disk step', 'crash at a storage step', 'power cut at a disk step', 'takeover at a storage step'],
-      ...['log: backup', 'log: not deterministic', 'log: set aside', 'log: no progress', 'recovered from a snapshot'],
+      ...['log: backup', 'log: every reduce', 'log: set aside', 'log: no progress', 'recovered from a snapshot'],
+      ...['graph with diamond', 'graph with broadcast', 'graph with late choice', 'graph with several outputs'],
+      'log: every stage that follows',
     ]),
   );
 }, 300_000);

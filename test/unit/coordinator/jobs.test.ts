@@ -110,7 +110,7 @@ test('a submission is safe to repeat, at once or after a restart; another for it
 });
 
 test.each([
-  ['"version":1', '"version":2', /different releases/],
+  ['"version":1', '"version":3', /different releases/],
   ['"fileName":"model.mjs"', '"fileName":"../x"', /plugin.fileName/],
   ['"files":{}', '"files":{"__proto__":{"digest":"../x"}}', /digest/],
   ['"location":"/out/job"', '"location":"out"', /absolute path/],

@@ -36,6 +36,7 @@ export class Rig {
     this.coordinator = await Coordinator.start({
       journal: await openJournal('/state', { disk, probe: deafProbe, compactAfterBytes: 3000 }),
       publisher: createPublisher(storage, { claimant: { id: 'rig', advice: '' } }),
+      storage,
       leaseMs: 10_000,
       singleJob: this.singleJob,
       log: (_, message) => this.logged.push(message),
@@ -69,7 +70,7 @@ export class Rig {
   }
 
   get(kind: 'map' | 'reduce', workerId: string, more: Partial<mr.GetMapTaskRequest> = {}, signal?: AbortSignal) {
-    const worker = { address: `${workerId}:1`, slots: 1, pluginDigest: '', pluginShapeJson: '' };
+    const worker = { address: `${workerId}:1`, slots: 1, pluginDigest: '', pluginShapeJson: '', planVersion: 2 };
     const request = { workerId, waitMs: 0, requestId: '', worker, ...more };
     const { coordinator } = this;
     return kind === 'map' ? coordinator.getMapTask(request, signal) : coordinator.getReduceTask(request, signal);

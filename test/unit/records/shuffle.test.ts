@@ -5,7 +5,7 @@ import { GroupReader } from '../../../services/lib/records/group-reader.js';
 import { decodeKey, encodeKey } from '../../../services/lib/records/key-codec.js';
 import { MapOutput } from '../../../services/lib/records/map-output.js';
 import { partitionOf } from './partition-of.js';
-import { locateRun, verifySegment } from '../../../services/lib/records/segment.js';
+import { readIndex, verifySegment } from '../../../services/lib/records/segment.js';
 import { folder } from '../../support/mr.js';
 import { compareKeys, key, SEEDED, text } from './arbitraries.js';
 
@@ -21,7 +21,7 @@ function shuffle(maps, { grouping = { order: [] }, reducers = 1, memoryBytes = 1
     return { path, mapAttempt: index + 1, ...MapOutput.finish([output], path) };
   });
   const open = async (partition = 0) => {
-    const located = segments.map(async (segment) => ({ ...segment, ...(await locateRun(segment.path, partition)) }));
+    const located = segments.map(async (segment) => ({ ...segment, ...(await readIndex(segment.path))[partition] }));
     return new GroupReader(await Promise.all(located), options);
   };
   return { segments, open, scratch: options.scratch };
@@ -194,7 +194,7 @@ test('the digest follows the pairs', () => {
 });
 
 test('any flipped byte or lost end of a segment is found', async () => {
-  const [{ path }] = shuffle(
+  const [{ path, digest }] = shuffle(
     [
       [
         ['a', 1],
@@ -204,11 +204,11 @@ test('any flipped byte or lost end of a segment is found', async () => {
     { reducers: 2 },
   ).segments;
   const whole = readFileSync(path);
-  expect(await verifySegment(path)).toBe(true);
+  expect(await verifySegment(path)).toBe(digest);
   for (let at = 0; at < whole.length; at++) {
     for (const damaged of [whole.map((byte, index) => (index === at ? byte ^ 1 : byte)), whole.subarray(0, at)]) {
       writeFileSync(path, damaged);
-      expect(await verifySegment(path)).toBe(false);
+      expect(await verifySegment(path)).toBeUndefined();
     }
   }
 });

@@ -1,11 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
-import { runReference } from '../../../services/client/reference/engine.js';
-import { MemoryStorage } from '../../../services/client/reference/memory-storage.js';
 import { definitionOf } from '../../../services/runner/load-plugin.js';
-import { jobProgram } from '../../../services/task/program.js';
-import { ProgressBoard } from '../../../services/task/progress-board.js';
-import { runOnDisk, specOf } from './disk-engine.js';
+import { runInProcess, runSequentially, specOf } from './in-process.js';
 
 const RUNS = Number(process.env.PROPERTY_RUNS ?? 60);
 const SEED = Number(process.env.PROPERTY_SEED ?? 1);
@@ -107,14 +103,7 @@ test(
       const isKept = (line) => skipsBadRecords || (line !== '{' && JSON.parse(line)[1] !== -3);
       const contents = files.map((lines) => lines.filter(isKept).join('\n'));
       const spec = await specOf({ ...contents }, { maxBadRecords: skipsBadRecords ? 1000 : 0 });
-      const expected = await runReference({
-        program: jobProgram(job),
-        jobId: 'job',
-        spec: { ...spec, shape: await jobProgram(job).shape() },
-        files: {},
-        storage: new MemoryStorage(),
-        board: new ProgressBoard(),
-      });
+      const expected = await runSequentially(job, spec);
 
       const largest = Math.max(contents.join('').length, ...expected.summary.steps.map(({ bytesIn }) => bytesIn), 1);
       const settings = {
@@ -122,7 +111,7 @@ test(
         splitBytes: Math.ceil(largest / engine.parts),
         memoryBytes: engine.memoryBytes,
       };
-      expect(comparable(await runOnDisk(job, { ...spec, settings }, engine.slots))).toEqual(comparable(expected));
+      expect(comparable(await runInProcess(job, { ...spec, settings }, engine.slots))).toEqual(comparable(expected));
     });
     await fc.assert(property, {
       numRuns: RUNS,
@@ -133,3 +122,58 @@ test(
   },
   RUNS * 2000,
 );
+
+test('a combine on floats gives the same digits on both engines, and a plain sum but for rounding', async () => {
+  const amounts = fc.array(fc.tuple(fc.nat(3), fc.integer({ min: 1, max: 999 })), { maxLength: 60 });
+  const job = definitionOf({
+    default: {
+      input: 'jsonl',
+      output: 'jsonl',
+      map: ([key, n], { emit }) => emit(key, n / 10),
+      combine: (a, b) => a + b,
+    },
+  });
+  const property = fc.asyncProperty(
+    fc.array(amounts, { minLength: 1, maxLength: 4 }),
+    fc.integer({ min: 40, max: 900 }),
+    async (files, splitBytes) => {
+      const contents = files.map((rows) => rows.map((row) => JSON.stringify(row)).join('\n'));
+      const spec = await specOf({ ...contents }, { splitBytes, reducers: 2 });
+      const real = await runInProcess(job, spec, 2);
+      expect(comparable(real)).toEqual(comparable(await runSequentially(job, spec)));
+
+      const plain = {};
+      for (const [key, n] of files.flat()) plain[key] = (plain[key] ?? 0) + n / 10;
+      const lines = real.outputs.flatMap(({ contents }) => String(contents).split('\n').slice(0, -1));
+      const sums = lines.map((line) => JSON.parse(line)).map(({ key, value }) => [key, expect.closeTo(value, 8)]);
+      expect(plain).toEqual(Object.fromEntries(sums));
+    },
+  );
+  const examples = [
+    [
+      [
+        [[0, 1]],
+        [
+          [0, 2],
+          [0, 3],
+        ],
+      ],
+      40,
+    ],
+  ];
+  await fc.assert(property, { numRuns: RUNS / 3, seed: SEED, examples });
+});
+
+test.each([
+  ['the coordinator', runInProcess],
+  ['the sequential engine', runSequentially],
+])('two steps with 600 counters each are too many for %s', async (_, run) => {
+  const step = (name) => ({
+    map(_, { emit, count }) {
+      for (let index = 0; index < 600; index++) count(name + index);
+      emit('key', 1);
+    },
+  });
+  const job = definitionOf({ default: { steps: [step('a'), step('b')] } });
+  await expect(run(job, await specOf({ a: 'x' }))).rejects.toThrow('the job has more than 1,000 counters');
+});

@@ -4,7 +4,7 @@ import { crc32 } from 'node:zlib';
 import { executeAssignment } from '../../../services/runner/execute.js';
 import { definitionOf } from '../../../services/runner/load-plugin.js';
 import { jobProgram } from '../../../services/task/program.js';
-import { assignmentOf, runOnDisk, specOf } from './disk-engine.js';
+import { assignmentOf, runInProcess, specOf } from './in-process.js';
 
 const define = (job) => definitionOf({ default: job });
 const execute = (job, assignment) => executeAssignment(assignment, { program: jobProgram(define(job)) });
@@ -62,13 +62,16 @@ describe.each([0, 5])("the engine's own errors are not caught or skipped (%d bad
 test("the command line's input options apply where the plugin sets none", async () => {
   const read = { delimiter: '|', skipRows: 2, encoding: 'latin1' };
   const spec = await specOf({ a: Buffer.from('title\nk|v\n\xe9|1\n', 'latin1') }, { read });
-  const { outputs } = await runOnDisk(define({ input: { format: 'csv', skipRows: 1 }, map: copy, reducers: 0 }), spec);
+  const { outputs } = await runInProcess(
+    define({ input: { format: 'csv', skipRows: 1 }, map: copy, reducers: 0 }),
+    spec,
+  );
   expect(`${outputs[0].contents}`).toBe('{"k":"é","v":"1"}\n');
 });
 
 test('--reducers 0 is refused for a plugin that reduces', async () => {
   const spec = await specOf({ a: 'x' }, { reducers: 0 });
-  await expect(runOnDisk(define({ map() {}, reduce() {} }), spec)).rejects.toThrow('--reducers 0 cannot be used');
+  await expect(runInProcess(define({ map() {}, reduce() {} }), spec)).rejects.toThrow('--reducers 0 cannot be used');
 });
 
 const numbers = (count) => Array.from({ length: count }, (_, n) => `${n}\n`).join('');
@@ -77,7 +80,7 @@ test.each([1, 4])('under --sample, map sees only the first records (concurrency 
   const seen = new Set();
   const map = (line, { emit }) => void (seen.add(line), emit(line));
   const spec = await specOf({ a: 'x\ny', b: numbers(5000), c: 'z' }, { sampleRecords: 3 });
-  const { outputs } = await runOnDisk(define({ map, concurrency, partition: 'range', reducers: 2 }), spec);
+  const { outputs } = await runInProcess(define({ map, concurrency, partition: 'range', reducers: 2 }), spec);
   expect([...seen]).toEqual(['x', 'y', '0']);
   expect(outputs.map(({ contents }) => contents).join('')).toBe('0\nx\ny\n');
 });
@@ -86,7 +89,7 @@ test('range partitions of sorted input come out even, from a sample of about 20,
   let calls = 0;
   const map = (line, { emit }) => void (calls++, emit(Number(line)));
   const job = define({ map, partition: 'range', reducers: 4 });
-  const { outputs } = await runOnDisk(job, await specOf({ a: numbers(100_000) }));
+  const { outputs } = await runInProcess(job, await specOf({ a: numbers(100_000) }));
   expect(outputs.map(({ contents }) => contents).join('')).toBe(numbers(100_000));
   expect(Math.round((calls - 100_000) / 1000)).toBe(20);
   for (const { contents } of outputs) expect(Math.abs(`${contents}`.split('\n').length - 25_000)).toBeLessThan(5000);
@@ -97,7 +100,7 @@ test.each([
   ['merging', { a: 'k', b: 'k' }],
 ])("a value that combine returns while %s, and that cannot be stored, is the plugin's fault", async (_, files) => {
   const job = define({ filePerTask: true, map: (line, { emit }) => emit(line, 1), combine: () => Promise.resolve(2) });
-  await expect(runOnDisk(job, await specOf(files))).rejects.toMatchObject({
+  await expect(runInProcess(job, await specOf(files))).rejects.toMatchObject({
     failure: { code: 'plugin-error', message: expect.stringContaining('Promise'), detail: '' },
   });
 });

@@ -5,7 +5,7 @@ import { HeapWatch } from '../../../services/runner/memory-limits.js';
 import { RunnerPool } from '../../../services/runner/pool.js';
 import { folder, until } from '../../support/mr.js';
 import { isGone } from '../../support/processes.js';
-import { assignmentOf } from './disk-engine.js';
+import { assignmentOf } from './in-process.js';
 
 let cwd, pool;
 beforeEach(() => void (pool = new RunnerPool({ cwd: (cwd = folder()) })));

@@ -4,7 +4,7 @@ import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { DEFAULT_SETTINGS } from '../../../services/lib/job/spec.js';
 import { MapOutput } from '../../../services/lib/records/map-output.js';
-import { locateRun } from '../../../services/lib/records/segment.js';
+import { readIndex } from '../../../services/lib/records/segment.js';
 import { explainFailure } from '../../../services/spark/failure-notes.js';
 import { PassRunner } from '../../../services/spark/passes.js';
 import { gatherPartition, segmentLines } from '../../../services/spark/shuffle-lines.js';
@@ -37,7 +37,7 @@ test('runs come out of the shuffle whole and in map order, and a missing line is
     for (let pair = 0; pair < pairs; pair++) output.emit(`key ${pair}`, `value ${pair}`);
     const result = resultWith(MapOutput.finish([output], path).digest);
     for await (const line of segmentLines(path, { index, result }, 2)) if (line[0] === '1') lines.push(line);
-    const { start, end } = await locateRun(path, 1);
+    const { start, end } = (await readIndex(path))[1];
     runs.push(readFileSync(path).toString('hex', start, end));
   }
   expect(lines.length).toBeGreaterThan(4);

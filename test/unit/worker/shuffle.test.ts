@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { mkdirSync, readFileSync, rmSync, statSync, truncateSync } from 'node:fs';
-import { locateRun } from '../../../services/lib/records/segment.js';
+import { readIndex } from '../../../services/lib/records/segment.js';
+import { MapOutput } from '../../../services/lib/records/map-output.js';
 import { RpcError } from '../../../services/lib/rpc/api.js';
 import { Scratch } from '../../../services/worker/scratch.js';
 import { gatherRuns } from '../../../services/worker/shuffle/gather.js';
@@ -31,13 +32,14 @@ function shuffleOf(maps: { worker: number; bytes: number }[]) {
       close() {},
     }));
     const waiter = { signal: new AbortController().signal, onProgress() {} };
-    return gatherRuns(task, { scratch: disks[0], peers }, waiter).finally(() => peers.close());
+    const travel = { localBytes: 0, fetchedBytes: 0 };
+    return (await gatherRuns(task, { scratch: disks[0], peers }, waiter, travel).finally(() => peers.close()))[0];
   }
   async function expectWhole(runs) {
     const wanted = [...maps.keys()].filter((map) => maps[map].bytes > 0);
     expect(runs.map(({ mapAttempt }) => mapAttempt)).toEqual(wanted.map(attemptOf));
     for (const [index, map] of wanted.entries()) {
-      const original = bytesOf({ path: paths[map], ...(await locateRun(paths[map], 0)) });
+      const original = bytesOf({ path: paths[map], ...(await readIndex(paths[map]))[0] });
       expect(bytesOf(runs[index]).equals(original)).toBe(true);
       expect(runs[index].path === paths[map]).toBe(maps[map].worker === 0);
     }
@@ -75,4 +77,37 @@ test('one broken connection is tried again, and a second makes the worker unreac
     };
   await expectWhole(await gather(breaking(1)));
   await expect(gather(breaking(2))).rejects.toMatchObject({ failure: { code: 'worker-unreachable', workerId: 'w1' } });
+});
+
+test('any range of partitions arrives as it lies in the segment', async () => {
+  const size = fc.oneof(fc.nat(1), fc.integer({ min: 3e5, max: 12e5 }));
+  const property = fc.asyncProperty(fc.array(size, { minLength: 2, maxLength: 6 }), fc.nat(1), async (sizes, first) => {
+    const [here, there] = [new Scratch(folder()), new Scratch(folder())];
+    const path = there.segmentPath(pass, 1);
+    for (const disk of [here, there]) mkdirSync(disk.attemptFolder(pass, 2), { recursive: true });
+    const partitioning = { kind: 'custom', choose: (key) => key };
+    const output = new MapOutput({
+      grouping: { order: [] },
+      partitioning,
+      reducers: sizes.length,
+      memoryBytes: 2 ** 26,
+      scratch: folder(),
+      onProgress() {},
+    });
+    sizes.forEach((bytes, partition) => bytes > 0 && output.emit(partition, Buffer.alloc(bytes, `part ${partition}`)));
+    const wanted = MapOutput.finish([output], path).runs.slice(first);
+
+    const share = { pass: 0, node: 7, edge: 0, firstPartition: first, partitions: wanted.length };
+    const segments = [{ workerId: 'w1', address: 'there', mapIndexes: [0], attemptIds: [1], share }];
+    const peers = new Peers(() => ({ shuffle: new ShuffleService(there), close() {} }));
+    const waiter = { signal: new AbortController().signal, onProgress() {} };
+    const travel = { localBytes: 0, fetchedBytes: 0 };
+    const task = { ...pass, index: 0, attemptId: 2, workerId: 'w0', segments };
+    const partitions = await gatherRuns(task, { scratch: here, peers }, waiter, travel).finally(() => peers.close());
+    wanted.forEach((range, place) =>
+      expect(Buffer.concat(partitions[place].map(bytesOf)).equals(bytesOf({ path, ...range }))).toBe(true),
+    );
+    expect(travel).toEqual({ localBytes: 0, fetchedBytes: wanted.at(-1).end - wanted[0].start });
+  });
+  await fc.assert(property, { seed: 1, numRuns: 15 });
 });

@@ -3,6 +3,7 @@ import { readdirSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { silentLog } from '../../../services/lib/job/log.js';
 import { RpcError } from '../../../services/lib/rpc/api.js';
+import { Scratch } from '../../../services/worker/scratch.js';
 import { Supervisor } from '../../../services/worker/supervisor.js';
 import { folder, until } from '../../support/mr.js';
 import { writeSegment } from '../../support/segments.js';
@@ -39,7 +40,7 @@ function world(options = {}) {
     coordinator,
     pool,
     slots: 1,
-    scratch,
+    scratch: new Scratch(scratch),
     shipped: async () => 'job.mjs',
     log: silentLog,
   };
@@ -100,13 +101,21 @@ test.each([
   ['late', 0, 'VERDICT_ABANDON', ['70-0']],
   ['perhaps accepted before its answer was lost', 2, 'VERDICT_ABANDON', ['7-0', '7.segment', '70-0']],
 ])('what stays of a success that is %s', async (_, lostAnswers, verdict, kept) => {
-  const { next, give, files } = world();
+  const { next, give, files, supervisor } = world();
   await give();
   (await next('runner')).succeed();
   for (let lost = 0; lost < lostAnswers; lost++) (await next('succeeded')).fail(away);
   (await next('succeeded')).answer({ verdict });
-  await next('get');
+  await Promise.all([...supervisor['attempts']].map(({ finished }) => finished));
   expect(files()).toEqual(kept);
+});
+
+test('a slot asks for its next task while its report waits for the journal', async () => {
+  const { next, give } = world();
+  await give();
+  (await next('runner')).succeed();
+  await next('succeeded');
+  expect((await next('get')).request.workerId).toBe('w');
 });
 
 test('a result that the coordinator cannot take becomes a failure that says so', async () => {
