@@ -2,7 +2,7 @@
 import { instantiate } from '../../job/wasm.js';
 
 /** Few enough that the slices of several columns stay in the processor's cache together. */
-export const SLICE_ENTRIES = 4096;
+export const SLICE_ENTRIES = 16384;
 
 interface Kernel {
   readRuns(state: number, end: number, width: number, to: number, count: number): number;
@@ -18,6 +18,6 @@ export const INPUT_BYTES = 8 * SLICE_ENTRIES;
 export const OUTPUT = INPUT + INPUT_BYTES + SPARE_BYTES;
 
 export const kernel = instantiate<Kernel>('parquet');
-kernel.memory.grow(1);
+kernel.memory.grow(Math.ceil((OUTPUT + INPUT_BYTES + SPARE_BYTES) / 2 ** 16));
 export const memory = new Uint8Array(kernel.memory.buffer);
 export const words = new Int32Array(kernel.memory.buffer);

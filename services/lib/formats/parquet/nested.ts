@@ -3,7 +3,7 @@ import { types } from 'node:util';
 import { errorMessage } from '../../job/failure.js';
 import { BadRecord } from '../format.js';
 import type { Column } from './column.js';
-import { type FieldReader, rowMaker } from './row-maker.js';
+import { type FieldReader, RowMaker } from './row-maker.js';
 import { type Leaf, leavesOf, type Shape } from './schema.js';
 import type { Slice } from './slices.js';
 
@@ -94,9 +94,10 @@ async function taker(shape: Shape, byLeaf: ReadonlyMap<Leaf, Entries>): Promise<
     };
   }
   const fields = shape.fields.map(async ({ name, shape }) => ({ name, read: await taker(shape, byLeaf) }));
-  const struct = rowMaker(await Promise.all(fields));
+  const struct = new RowMaker(await Promise.all(fields));
+  struct.prepare();
   const finish = shape.kind === 'variant' ? await variantDecoder() : undefined;
-  return () => (lead.definition < defined ? passing(null) : finish ? finish(struct(0)) : struct(0));
+  return () => (lead.definition < defined ? passing(null) : finish ? finish(struct.make(0)) : struct.make(0));
 }
 
 /** Different keys give different texts. */

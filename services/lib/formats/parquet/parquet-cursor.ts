@@ -10,7 +10,7 @@ import { chooseFields, type OpenField, openField } from './fields.js';
 import { readFooter, type RowGroup } from './footer.js';
 import { JoinedReads } from './joined-reads.js';
 import { PageMemory } from './page-memory.js';
-import { rowMaker } from './row-maker.js';
+import { RowMaker } from './row-maker.js';
 import { leavesOf } from './schema.js';
 import { allRows, type Batch, type Batches, Filter, loaded } from './selection.js';
 import { groupMayHold } from './statistics.js';
@@ -52,7 +52,7 @@ function filtersFor(tests: readonly FieldTest[], fields: ReadonlyMap<string, Ope
 class ParquetCursor implements RecordCursor {
   readonly unit = 'row';
   private readonly batches = this.readGroups();
-  private readonly makeRow: (row: number) => object;
+  private readonly maker: RowMaker;
   /** Of the group being read. */
   private firstRow = 0;
   private rows: Int32Array = new Int32Array(0);
@@ -68,7 +68,7 @@ class ParquetCursor implements RecordCursor {
     /** The filters that stand for the demand's tests. */
     private readonly tests: Filter[],
   ) {
-    this.makeRow = rowMaker(fields);
+    this.maker = new RowMaker(fields);
   }
 
   /** The row's number in the file. */
@@ -89,13 +89,14 @@ class ParquetCursor implements RecordCursor {
     if (done) return false;
     this.rows = value.rows;
     this.at = 0;
+    if (this.rows.length > 0) this.maker.prepare();
     return true;
   }
 
   next(): unknown {
     if (this.at === this.rows.length) return DRAINED;
     try {
-      return this.makeRow(this.rows[this.at++]);
+      return this.maker.make(this.rows[this.at++]);
     } catch (error) {
       throw error instanceof BadRecord ? error : blameFile(this.split, error);
     }

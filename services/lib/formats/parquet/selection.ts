@@ -8,7 +8,8 @@ const UNKNOWN = 0;
 const FAILS = 1;
 const PASSES = 2;
 /** After a slice on which a filter saved less than it cost, it lets this many pass unseen. */
-const RESTING_SLICES = 15;
+const RESTING_SLICES = 7;
+const MAX_REMEMBERED_TIMES = 50_000;
 
 /** Rising row numbers. They are valid until the next batch is asked for. */
 export interface Batch {
@@ -53,6 +54,7 @@ export class Filter {
   private dictionary?: Dictionary;
   /** By id, after that of null. */
   private verdicts = new Uint8Array(0);
+  private readonly byTime = new Map<number, number>();
 
   constructor(
     private readonly column: Column,
@@ -93,7 +95,7 @@ export class Filter {
   private siftByDictionary(rows: Int32Array, dictionary: Dictionary): number {
     if (dictionary !== this.dictionary)
       [this.dictionary, this.verdicts] = [dictionary, new Uint8Array(dictionary.count + 1)];
-    const { verdicts, read, passes } = this;
+    const { verdicts, read } = this;
     const { first } = this.column.slice;
     const ids = this.column.slice.ids!;
     let count = 0;
@@ -101,12 +103,21 @@ export class Filter {
       const row = rows[i];
       const slot = ids[row - first] + 1;
       let verdict = verdicts[slot];
-      if (verdict === UNKNOWN) verdict = verdicts[slot] = passes(read(row)) ? PASSES : FAILS;
+      if (verdict === UNKNOWN) verdict = verdicts[slot] = this.judge(read(row));
       // With no branch on the verdict, which the processor could not predict.
       kept[count] = row;
       count += verdict - FAILS;
     }
     return count;
+  }
+
+  /** Comparing Dates is slow, and each row group's dictionary has the same days again. */
+  private judge(value: unknown): number {
+    const time = value instanceof Date && this.byTime.size < MAX_REMEMBERED_TIMES ? value.getTime() : undefined;
+    const known = time === undefined ? undefined : this.byTime.get(time);
+    const verdict = known ?? (this.passes(value) ? PASSES : FAILS);
+    if (time !== undefined && known === undefined) this.byTime.set(time, verdict);
+    return verdict;
   }
 }
 
