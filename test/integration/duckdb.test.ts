@@ -79,7 +79,9 @@ test.each([
 test.each([
   [{ format: 'parquet' }, 'parquet'],
   [{ format: 'parquet', compression: 'gzip' }, 'parquet'],
+  [{ format: 'parquet', compression: 'zstd' }, 'parquet'],
   [{ format: 'csv' }, 'csv'],
+  [{ format: 'jsonl', compression: 'zstd' }, 'jsonl.zst'],
   [{ format: 'tsv', compression: 'gzip' }, 'tsv.gz'],
 ])('DuckDB reads our %j', async (output, extension) => {
   const cwd = folder();
@@ -113,9 +115,9 @@ test.each(['parquet', 'csv'])('DuckDB reads a %s result in which some files have
   const plugin = `export default {
     map: (word, { write }) => word === 'keep' && write({ word, n: 1.5 }),
     reducers: 0,
-    output: { format: '${format}', columns: ['word', 'n'] },
+    output: { format: '${format}' },
   };`;
   await run(cwd, plugin, 'input', 'out', '--split-size', '12');
-  const rows = duckdb(cwd, `FROM read_${format}('out/*.${format}', union_by_name = true)`);
+  const rows = duckdb(cwd, `FROM read_${format}('out/*.${format}')`);
   expect(rows).toEqual([{ word: 'keep', n: 1.5 }]);
 });
