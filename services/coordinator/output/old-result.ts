@@ -1,21 +1,25 @@
-// What an output folder already holds, and which of it a job may replace.
-import { posix } from 'node:path';
-import { MillraceError } from '../../lib/job/failure.js';
-import type { JobSpec, OutputTarget, StagedFile } from '../../lib/job/spec.js';
+// What an output folder already holds, and whether a job may replace it.
+import type { JobSpec } from '../../lib/job/spec.js';
 import { SUMMARY_VERSION, type Summary } from '../../lib/job/summary.js';
 import { isS3, joinLocation } from '../../lib/storage/locations.js';
 import { mapInParallel } from '../../lib/storage/parallel.js';
 import type { Entry, Storage } from '../../lib/storage/storage.js';
+import { inTheWay, isResultName, refusal, SUCCESS_NAME } from './obstacles.js';
 import { STAGING_NAME } from './staging.js';
 
-export const SUCCESS_NAME = '_SUCCESS';
+const OUTPUT_NAME = /^mr-out-\d+(\.(jsonl|csv|tsv|parquet))?(\.gz|\.zst)?$/;
+const PARALLEL_CALLS = 16;
 
-const OUTPUT_NAME = /^mr-out-\d+(\.(jsonl|csv|tsv|parquet))?(\.gz)?$/;
-const PARALLEL_LISTINGS = 16;
+export interface OldResult {
+  /** Of its files, those of bad records included. */
+  names: string[];
+  /** Absent in Hadoop's layout. */
+  summary?: Summary;
+}
 
 /** Refuses a job that could not be published, before it has done or changed anything. */
-export async function checkOutput(storage: Storage, { output, inputs }: JobSpec): Promise<void> {
-  const { location } = output;
+export async function checkOutput(storage: Storage, spec: JobSpec): Promise<void> {
+  const { location, layout, overwritePartitions } = spec.output;
   // In S3 an object of that name is no obstacle, and a policy that grants only what is under it hides it.
   const folder = isS3(location) ? undefined : await storage.stat(location);
   if (folder?.isFolder === false)
@@ -24,117 +28,84 @@ export async function checkOutput(storage: Storage, { output, inputs }: JobSpec)
   const entries = await storage.list(location);
   if (folder === undefined && entries.length === 0) return;
   const holdsOnlyStaging = entries.length === 1 && entries[0].name === STAGING_NAME;
-  if (output.layout === 'hadoop' && !holdsOnlyStaging) {
+  if (layout === 'hadoop' && !holdsOnlyStaging) {
     throw refusal(`the output folder ${location} already exists`, 'Remove it, or choose another.');
   }
 
-  const oldFiles = await readOldResult(storage, output);
+  const old = await readOldResult(storage, spec);
+  if (old !== undefined) return assertSparesInputs(storage, spec, old);
   const lookalike = entries.find(({ name }) => OUTPUT_NAME.test(name));
-  if (oldFiles.length === 0 && lookalike) throw inTheWay(lookalike.location);
-  if (oldFiles.length === 0) return;
-
-  const doomed = new Set<string | undefined>();
-  for (const name of oldFiles) doomed.add(await storage.identify(joinLocation(location, name)));
-  doomed.delete(undefined);
-  for (const input of Object.values(inputs).flat()) {
-    if (doomed.has(await storage.identify(input.location))) {
-      throw refusal(`overwriting ${location} would remove the input ${input.path}`, 'Choose another output folder.');
-    }
-  }
+  if (lookalike) throw inTheWay(lookalike.location);
+  if (overwritePartitions) await assertNoUnlistedPartitions(storage, location, entries);
 }
 
-/** The names of the result in the folder, `_SUCCESS` first. It is refused unless the job may overwrite it. */
-export async function readOldResult(storage: Storage, { location, overwrite }: OutputTarget): Promise<string[]> {
+/** The result in the folder, if there is one. It is refused unless the job may replace it. */
+export async function readOldResult(storage: Storage, spec: JobSpec): Promise<OldResult | undefined> {
+  const { location, overwrite, overwritePartitions } = spec.output;
   const marker = joinLocation(location, SUCCESS_NAME);
   const contents = await storage.readWhole(marker);
-  if (contents === undefined) return [];
-  if (!overwrite) {
-    throw refusal(`${location} already holds a result`, 'Pass --overwrite to replace it, or choose another folder.');
-  }
+  if (contents === undefined) return undefined;
+  const old = parseSummary(contents);
+  if (!overwrite && !overwritePartitions) assertIsUpdate(spec, old?.summary);
+  if (old !== undefined) return old;
   // In Hadoop's layout the marker is empty, and only the names tell.
-  const names =
-    contents.length === 0
-      ? (await storage.list(location)).filter(isHadoopPart).map(({ name }) => name)
-      : namesInSummary(contents);
-  if (names === undefined) {
-    throw refusal(
-      `cannot tell which files belong to the result in ${location}: ${marker} is not a summary that this release can read`,
-      'Remove that result yourself, or choose another folder.',
-    );
+  if (contents.length === 0 && !overwritePartitions) {
+    return { names: (await storage.list(location)).filter(isHadoopPart).map(({ name }) => name) };
   }
-  return [SUCCESS_NAME, ...names];
+  throw refusal(
+    `cannot tell which files belong to the result in ${location}: ${marker} is not a summary that this release can read`,
+    'Remove that result yourself, or choose another folder.',
+  );
 }
 
-/**
- * Refuses if publishing `files` would replace anything but `oldFiles`. `isOurs` says whether a file that already has
- * a new file's name was put there by an earlier try.
- */
-export async function assertNothingInTheWay(
-  storage: Storage,
-  output: string,
-  files: readonly StagedFile[],
-  oldFiles: readonly string[],
-  isOurs: (file: StagedFile, standing: Entry) => boolean = () => false,
-): Promise<void> {
-  const unfit = files.find(({ name }) => !isResultName(name));
-  if (unfit) throw refusal(`a result cannot have a file called ${unfit.name}`, 'Give `write` another folder name.');
-
-  const folders = new Set(['.', ...files.flatMap(({ name }) => foldersAbove(name))]);
-  const byName = new Map(files.map((file) => [file.name, file]));
-  const old = new Set(oldFiles);
-  const isObstacle = (name: string, entry: Entry): boolean => {
-    if (!entry.isFolder && old.has(name)) return false;
-    const file = byName.get(name);
-    return file ? entry.isFolder || !isOurs(file, entry) : folders.has(name) || name === SUCCESS_NAME;
-  };
-  // Going down level by level lists only the folders that exist, which are mostly none.
-  for (let level = ['.']; level.length > 0;) {
-    const next: string[] = [];
-    await mapInParallel(level, PARALLEL_LISTINGS, async (folder) => {
-      for (const entry of await storage.list(folder === '.' ? output : joinLocation(output, folder))) {
-        const name = folder === '.' ? entry.name : `${folder}/${entry.name}`;
-        if (entry.isFolder && folders.has(name)) next.push(name);
-        else if (isObstacle(name, entry)) throw inTheWay(entry.location);
-      }
-    });
-    level = next;
-  }
+function assertIsUpdate({ name, origin, output, settings }: JobSpec, old: Summary | undefined): void {
+  const hint = 'Pass --overwrite to replace it, or choose another folder.';
+  if (!settings.incremental || old === undefined) throw refusal(`${output.location} already holds a result`, hint);
+  // There is no origin in a summary of the first release, or where the workers bring the plugin.
+  if (old.name === name && (old.origin === undefined || origin === undefined || old.origin === origin)) return;
+  const plugin = old.name === name ? `one that is also called "${name}"` : JSON.stringify(old.name);
+  throw refusal(`${output.location} holds the result of another plugin, ${plugin}`, hint);
 }
 
-/** For `a/b/c`: `a/b`, then `a`. */
-export function foldersAbove(name: string): string[] {
-  const parent = posix.dirname(name);
-  return parent === '.' ? [] : [parent, ...foldersAbove(parent)];
+async function assertSparesInputs(storage: Storage, { output, inputs }: JobSpec, old: OldResult): Promise<void> {
+  const identify = (locations: string[]): Promise<(string | undefined)[]> =>
+    mapInParallel(locations, PARALLEL_CALLS, (location) => storage.identify(location));
+  const doomed = new Set(
+    await identify([SUCCESS_NAME, ...old.names].map((name) => joinLocation(output.location, name))),
+  );
+  doomed.delete(undefined);
+  const files = Object.values(inputs).flat();
+  const index = (await identify(files.map(({ location }) => location))).findIndex((identity) => doomed.has(identity));
+  if (index < 0) return;
+  const message = `overwriting ${output.location} would remove the input ${files[index].path}`;
+  throw refusal(message, 'Choose another output folder.');
+}
+
+/** With the old summary lost, the new one would leave these out, and whoever trusts it would miss their rows. */
+async function assertNoUnlistedPartitions(storage: Storage, output: string, top: Entry[]): Promise<void> {
+  for (let level = top; level.length > 0;) {
+    const unlisted = level.find(({ name }) => OUTPUT_NAME.test(name));
+    if (unlisted) {
+      throw refusal(
+        `${output} holds output files such as ${unlisted.location}, but no ${SUCCESS_NAME} that lists what is to be kept`,
+        'If a job was interrupted there, run it again to finish it. Otherwise remove them, or choose another folder.',
+      );
+    }
+    const folders = level.filter(({ isFolder, name }) => isFolder && !name.startsWith('.'));
+    level = (await mapInParallel(folders, PARALLEL_CALLS, ({ location }) => storage.list(location))).flat();
+  }
 }
 
 function isHadoopPart({ name, isFolder }: Entry): boolean {
   return !isFolder && /^part-(?:[mr]-)?\d{5}/.test(name);
 }
 
-function namesInSummary(contents: Buffer): string[] | undefined {
+function parseSummary(contents: Buffer): OldResult | undefined {
   try {
-    const { version, outputs, badRecords } = JSON.parse(contents.toString()) as Summary;
-    const names = [...outputs, ...badRecords.files].map(({ name }) => name);
-    return version === SUMMARY_VERSION && names.every(isResultName) ? names : undefined;
+    const summary = JSON.parse(contents.toString()) as Summary;
+    const names = [...summary.outputs, ...summary.badRecords.files].map(({ name }) => name);
+    return summary.version === SUMMARY_VERSION && names.every(isResultName) ? { names, summary } : undefined;
   } catch {
     return undefined;
   }
-}
-
-/** Names come from workers and from an old summary. Neither may reach outside the folder, or into our own files. */
-function isResultName(name: string): boolean {
-  const parts = name.split('/');
-  const isOurs = parts[0] === STAGING_NAME || parts[0] === SUCCESS_NAME;
-  return !isOurs && parts.every((part) => !['', '.', '..'].includes(part) && !part.includes('\0'));
-}
-
-function inTheWay(location: string): MillraceError {
-  return refusal(
-    `${location} is in the way: it has the name of an output, but is not part of an earlier result`,
-    'Move or remove it, or choose another folder. Not even --overwrite replaces such a file.',
-  );
-}
-
-function refusal(message: string, hint: string): MillraceError {
-  return new MillraceError('refused', message, { hint });
 }

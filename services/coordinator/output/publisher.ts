@@ -4,8 +4,10 @@ import type { JobSpec, OutputTarget, StagedFile } from '../../lib/job/spec.js';
 import { joinLocation } from '../../lib/storage/locations.js';
 import { mapInParallel } from '../../lib/storage/parallel.js';
 import { DRAFT_PREFIX, type Storage } from '../../lib/storage/storage.js';
+import { type Changes, planChanges } from './changes.js';
 import { claimedByAnother, claimLocation, encodeClaim, readClaim, type Claim, type Claimant } from './claim.js';
-import { assertNothingInTheWay, checkOutput, foldersAbove, readOldResult, SUCCESS_NAME } from './old-result.js';
+import { assertNothingInTheWay, foldersAbove, SUCCESS_NAME } from './obstacles.js';
+import { checkOutput } from './old-result.js';
 import { JOB_FOLDER_PREFIX, jobStaging, makeStagingRoot, removeStagingRoot, stagingRoot } from './staging.js';
 
 const PARALLEL_STATS = 16;
@@ -13,8 +15,8 @@ const PARALLEL_STATS = 16;
 export interface Publication {
   jobId: string;
   output: OutputTarget;
+  /** Both are as `planChanges` gave them. */
   files: readonly StagedFile[];
-  /** As `listOldResult` gave them. */
   oldFiles: readonly string[];
   summaryJson: string;
 }
@@ -28,10 +30,10 @@ export interface Publisher {
   claim(jobId: string, spec: JobSpec): Promise<void>;
   stagingOf(jobId: string, output: OutputTarget): string;
   /**
-   * What publishing `files` will replace. This is the last moment to say no: it fails with `refused` if one of them
+   * What publishing `files` will replace and keep. This is the last moment to say no: it fails with `refused` if one of them
    * would take the place of something that is not part of the old result.
    */
-  listOldResult(output: OutputTarget, files: readonly StagedFile[]): Promise<string[]>;
+  planChanges(jobId: string, spec: JobSpec, files: readonly StagedFile[]): Promise<Changes>;
   publish(publication: Publication, assertOwner: () => Promise<void>): Promise<void>;
   /** Removes the staging folder and the claim, however the job ended. */
   release(jobId: string, output: OutputTarget): Promise<void>;
@@ -92,10 +94,8 @@ class StoragePublisher implements Publisher {
     return jobStaging(output.location, jobId);
   }
 
-  async listOldResult(output: OutputTarget, files: readonly StagedFile[]): Promise<string[]> {
-    const oldFiles = await readOldResult(this.storage, output);
-    await assertNothingInTheWay(this.storage, output.location, files, oldFiles);
-    return oldFiles;
+  planChanges(jobId: string, spec: JobSpec, files: readonly StagedFile[]): Promise<Changes> {
+    return planChanges(this.storage, spec, this.stagingOf(jobId, spec.output), files);
   }
 
   async publish(publication: Publication, assertOwner: () => Promise<void>): Promise<void> {
@@ -139,8 +139,11 @@ class StoragePublisher implements Publisher {
       await assertOwner();
       await storage.removeIfHolds(marker, standingSummary);
     }
-    await assertOwner();
-    await this.removeOldFiles(publication);
+    // Once a file has moved, the old ones are gone. On a disk that ignores case, their names may now find new ones.
+    if (files.every((file) => staged.has(file.staged))) {
+      await assertOwner();
+      await this.removeOldFiles(publication);
+    }
 
     await assertOwner();
     await storage.move(files.map((file) => ({ from: joinLocation(staging, file.staged), to: inOutput(file.name) })));

@@ -25,7 +25,8 @@ export function createJobPublisher(spec: JobSpec, state: JobJournal): Publisher 
     allowPublishing,
     claim: (jobId, submitted) => publisher.claim(jobId, submitted),
     stagingOf: (jobId, output) => publisher.stagingOf(jobId, output),
-    listOldResult: (output, files) => allowed.then(() => publisher.listOldResult(here(output), files)),
+    planChanges: (jobId, submitted, files) =>
+      allowed.then(() => publisher.planChanges(jobId, { ...submitted, output: here(submitted.output) }, files)),
     publish: (publication, assertOwner) =>
       publisher.publish({ ...publication, output: here(publication.output) }, assertOwner),
     release: (jobId, output) => publisher.release(jobId, here(output)),

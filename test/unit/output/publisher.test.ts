@@ -1,21 +1,11 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createPublisher } from '../../../services/coordinator/output/publisher.js';
-import type { JobSpec } from '../../../services/lib/job/spec.js';
 import { storage } from '../../../services/lib/storage/index.js';
 import { folder } from '../../support/mr.js';
-import { finish, specFor, stage } from './publishing.js';
+import { finish, runJob, specFor, stage } from './publishing.js';
 
 const treeOf = (root: string) => readdirSync(root, { recursive: true }).sort();
 const overwrite = { overwrite: true };
-
-async function runJob(jobId: string, spec: JobSpec, names: string[]) {
-  const publisher = createPublisher(storage);
-  try {
-    await finish(publisher, await stage(storage, publisher, jobId, spec, names));
-  } finally {
-    await publisher.release(jobId, spec.output);
-  }
-}
 
 describe('an old result', () => {
   test('is refused, and with overwrite is replaced along with its empty folders, and nothing else', async () => {

@@ -1,13 +1,14 @@
 // Writes a table of ours again, with the schema that its output has agreed on.
 import type { InputFile, Split } from '../../job/spec.js';
 import type { TableSchema } from '../../job/table-schema.js';
+import { ByteWriter } from '../../records/bytes.js';
 import type { Storage } from '../../storage/storage.js';
 import { ByteRanges, READ_BYTES } from '../byte-ranges.js';
 import { unpacked } from '../compression/codecs.js';
 import { type ByteSink, DRAINED } from '../format.js';
 import { openSplit } from '../read.js';
 import { type FileWriter, loadOutputFormat } from '../write.js';
-import { CsvRearranger } from './csv-rearranger.js';
+import { CsvSplitter } from './csv-splitter.js';
 import { delimiterOf } from './csv-writer.js';
 
 export interface Rewrite {
@@ -50,7 +51,20 @@ async function copyParquet({ file, schema, storage, onProgress }: Rewrite, write
 async function copyCsv({ file, schema, agreed, storage, onProgress }: Rewrite, writer: FileWriter): Promise<void> {
   const indexes = new Map(schema.fields.map(([name], index) => [name, index]));
   const sources = agreed.fields.map(([name]) => indexes.get(name) ?? -1);
-  const rows = new CsvRearranger(writer.row!, delimiterOf(schema.format), sources);
+  const delimiter = delimiterOf(schema.format);
+  const out = new ByteWriter();
+  let isHeader = true;
+  const rows = new CsvSplitter(delimiter, (input, starts) => {
+    out.position = 0;
+    for (let i = 0; i < sources.length; i++) {
+      if (i > 0) out.byte(delimiter);
+      // A row lacks the columns that appeared after it.
+      const source = sources[i];
+      if (source >= 0 && source + 1 < starts.length) out.copy(input, starts[source], starts[source + 1] - 1);
+    }
+    if (!isHeader) writer.row!(out.written());
+    isHeader = false;
+  });
   const handle = await storage.open(file);
   try {
     const stored = (await ByteRanges.open(file, handle, READ_BYTES)).chunks(0);
