@@ -61,7 +61,7 @@ export async function readOldResult(storage: Storage, spec: JobSpec): Promise<Ol
 function assertIsUpdate({ name, origin, output, settings }: JobSpec, old: Summary | undefined): void {
   const hint = 'Pass --overwrite to replace it, or choose another folder.';
   if (!settings.incremental || old === undefined) throw refusal(`${output.location} already holds a result`, hint);
-  // There is no origin in a summary of the first release, or where the workers bring the plugin.
+  // There is no origin in a summary of the first release, for a bundled plugin, or where the workers bring the plugin.
   if (old.name === name && (old.origin === undefined || origin === undefined || old.origin === origin)) return;
   const plugin = old.name === name ? `one that is also called "${name}"` : JSON.stringify(old.name);
   throw refusal(`${output.location} holds the result of another plugin, ${plugin}`, hint);

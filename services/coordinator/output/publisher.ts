@@ -1,9 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { MillraceError, toFailure } from '../../lib/job/failure.js';
 import type { JobSpec, OutputTarget, StagedFile } from '../../lib/job/spec.js';
+import type { Summary } from '../../lib/job/summary.js';
 import { joinLocation } from '../../lib/storage/locations.js';
 import { mapInParallel } from '../../lib/storage/parallel.js';
 import { DRAFT_PREFIX, type Storage } from '../../lib/storage/storage.js';
+import { summaryJson } from '../../plan/results.js';
 import { type Changes, planChanges } from './changes.js';
 import { claimedByAnother, claimLocation, encodeClaim, readClaim, type Claim, type Claimant } from './claim.js';
 import { assertNothingInTheWay, foldersAbove, SUCCESS_NAME } from './obstacles.js';
@@ -34,6 +36,7 @@ export interface Publisher {
    * would take the place of something that is not part of the old result.
    */
   planChanges(jobId: string, spec: JobSpec, files: readonly StagedFile[]): Promise<Changes>;
+  listOldResult(output: OutputTarget, files: readonly StagedFile[]): Promise<string[]>;
   publish(publication: Publication, assertOwner: () => Promise<void>): Promise<void>;
   /** Removes the staging folder and the claim, however the job ended. */
   release(jobId: string, output: OutputTarget): Promise<void>;
@@ -51,6 +54,23 @@ export interface PublisherOptions {
 export function createPublisher(storage: Storage, options: PublisherOptions = {}): Publisher {
   const { claimant = { id: randomUUID(), advice: '' }, isUnfinished = async () => true } = options;
   return new StoragePublisher(storage, claimant, isUnfinished);
+}
+
+/** Publishes a job that has no journal, and so no successor. It returns the summary as it was published. */
+export async function publishAlone(
+  publisher: Publisher,
+  spec: JobSpec,
+  files: readonly StagedFile[],
+  ownSummary: Summary,
+): Promise<Summary> {
+  const { job: jobId } = ownSummary;
+  const { outputs = ownSummary.outputs, ...changes } = await publisher.planChanges(jobId, spec, files);
+  const summary = { ...ownSummary, outputs };
+  await publisher.publish(
+    { jobId, output: spec.output, ...changes, summaryJson: summaryJson(summary) },
+    async () => {},
+  );
+  return summary;
 }
 
 /** Words whatever went wrong before a job began. */
@@ -96,6 +116,10 @@ class StoragePublisher implements Publisher {
 
   planChanges(jobId: string, spec: JobSpec, files: readonly StagedFile[]): Promise<Changes> {
     return planChanges(this.storage, spec, this.stagingOf(jobId, spec.output), files);
+  }
+
+  async listOldResult(output: OutputTarget, files: readonly StagedFile[]): Promise<string[]> {
+    return (await this.planChanges('', { output, settings: {} } as JobSpec, files)).oldFiles;
   }
 
   async publish(publication: Publication, assertOwner: () => Promise<void>): Promise<void> {

@@ -94,7 +94,7 @@ export function agreedSchemas(files: readonly { name: string; schema: string }[]
 }
 
 /** The schema that holds the rows of all these files, which come in file order. Columns are in order of appearance. */
-export function agreedSchema(schemas: readonly string[]): string {
+function agreedSchema(schemas: readonly string[]): string {
   const merged = mergedSchema(schemas);
   if (typeof merged === 'string') return merged;
   throw new MillraceError('plugin-invalid', `the files of the output cannot share a schema: ${merged.message}`);
