@@ -5,7 +5,10 @@ import { StringDecoder } from 'node:string_decoder';
 import { errorCode, MillraceError } from '../lib/job/failure.js';
 import type { Summary } from '../lib/job/summary.js';
 import { MiB } from '../lib/job/units.js';
+import { terminal } from './terminal.js';
 import { printable } from './text.js';
+
+const [QUOTE, LF] = Buffer.from('"\n');
 
 /** Copies the result in `folder` to stdout, as one stream. */
 export async function printResult(folder: string, { outputs }: Summary, signal?: AbortSignal): Promise<void> {
@@ -14,6 +17,12 @@ export async function printResult(folder: string, { outputs }: Summary, signal?:
   const isBinary = isParquet || names.some((name) => /\.(gz|zst)$/.test(name));
   if ((isBinary && process.stdout.isTTY) || (isParquet && names.length > 1)) {
     throw new MillraceError('refused', 'this result cannot be printed', { hint: 'Pass -o DIR to save it.' });
+  }
+  if (names.some((name) => /=[^/]*\//.test(name))) {
+    terminal.log(
+      'warn',
+      'the fields that name partition folders are not in the printed rows; pass -o DIR to keep them',
+    );
   }
   const chunks = concatenate(names.map((name) => join(folder, name)));
   try {
@@ -30,12 +39,18 @@ async function* concatenate(paths: string[]): AsyncGenerator<Buffer> {
   for (const path of paths) {
     let expectsHeader = /\.[ct]sv$/.test(path);
     for await (const chunk of createReadStream(path, { highWaterMark: MiB }) as AsyncIterable<Buffer>) {
-      const firstLine = expectsHeader ? chunk.subarray(0, chunk.indexOf('\n') + 1) : undefined;
-      yield firstLine && header?.equals(firstLine) ? chunk.subarray(firstLine.length) : chunk;
-      header = firstLine ?? header;
+      const firstRow = expectsHeader ? firstRowOf(chunk) : undefined;
+      yield firstRow && header?.equals(firstRow) ? chunk.subarray(firstRow.length) : chunk;
+      header = firstRow ?? header;
       expectsHeader = false;
     }
   }
+}
+
+function firstRowOf(chunk: Buffer): Buffer {
+  let isQuoted = false;
+  const end = chunk.findIndex((byte) => !(isQuoted = isQuoted !== (byte === QUOTE)) && byte === LF);
+  return chunk.subarray(0, end + 1);
 }
 
 async function* escaped(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
