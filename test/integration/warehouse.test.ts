@@ -1,6 +1,7 @@
 // DuckDB, pyarrow and Spark read our tables with no options.
 import { execFileSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { folder, mr } from '../support/mr.js';
 
 const TYPES = {
@@ -77,27 +78,37 @@ def read(path):
     }
 print(json.dumps([read(path) for path in sys.argv[1:]], default=str))`;
 
-const cwd = folder({
-  in: 'empty\nnulls\nplain\nlarge\n',
-  'flat.mjs': plugin({ format: 'parquet', types: TYPES }),
-  'parts.mjs': plugin({ format: 'parquet', types: TYPES, compression: 'zstd' }, '`part=${row.n % 2}`'),
-  'csv.mjs': plugin({ format: 'csv', types: TYPES, compression: 'zstd' }),
+const JOBS = {
+  flat: plugin({ format: 'parquet', types: TYPES }),
+  parts: plugin({ format: 'parquet', types: TYPES, compression: 'zstd' }, '`part=${row.n % 2}`'),
+  csv: plugin({ format: 'csv', types: TYPES, compression: 'zstd' }),
+};
+let cwd: string;
+
+beforeEach(() => {
+  cwd = folder({ in: 'empty\nnulls\nplain\nlarge\n' });
 });
+
+async function run(name: string, job = JOBS[name]) {
+  writeFileSync(`${cwd}/job.mjs`, job);
+  const { code, stderr } = await mr(['run', 'job.mjs', 'in', '-o', name, '--split-size', '6'], { cwd });
+  expect(code === 0 || stderr).toBe(true);
+}
+
 const duckdb = (sql) => JSON.parse(execFileSync('duckdb', ['-json', '-c', sql], { cwd, encoding: 'utf8' }) || '[]');
 
-beforeAll(async () => {
-  for (const name of ['flat', 'parts', 'csv']) {
-    const { code, stderr } = await mr(['run', `${name}.mjs`, 'in', '-o', name, '--split-size', '6'], { cwd });
-    expect(code === 0 || stderr).toBe(true);
-  }
-  expect(readdirSync(`${cwd}/flat`)).toHaveLength(5);
-  expect(readdirSync(`${cwd}/parts`)).toEqual(['_SUCCESS', 'part=0', 'part=1']);
-});
+/** The Python that came with Spark has pyarrow too. */
+function python(program: string, ...args: string[]) {
+  const path = join(dirname(String(execFileSync('which', ['spark-submit']))), 'python3');
+  const env = { ...process.env, PYSPARK_PYTHON: path, SPARK_LOCAL_IP: '127.0.0.1', TZ: 'UTC' };
+  return JSON.parse(String(execFileSync(path, ['-c', program, ...args], { cwd, env, stdio: 'pipe' })));
+}
 
 test.each([
   ['flat/*.parquet', ROWS],
   ['parts/**/*.parquet', PARTITIONED],
-])('DuckDB reads %s', (files, rows) => {
+])('DuckDB reads %s', async (files, rows) => {
+  await run(files.split('/')[0]);
   const plain = `FROM '${files}' SELECT * REPLACE (id::TEXT AS id, epoch_ms("at") AS "at", price::TEXT AS price, wide::TEXT AS wide)`;
   expect(duckdb(`SELECT to_json(t) AS row FROM (${plain}) AS t ORDER BY n`).map(({ row }) => row)).toEqual(rows);
   const types = duckdb(`FROM (DESCRIBE FROM '${files}')`).map((column) => [column.column_name, column.column_type]);
@@ -111,17 +122,20 @@ test.each([
   });
 });
 
-test('DuckDB reads the CSV files, whose columns agree', () => {
+test('DuckDB reads the CSV files, whose columns agree', async () => {
+  await run('csv');
   expect(
     duckdb(`SELECT n::INT AS n, id::TEXT AS id, late::BOOLEAN::INT AS late FROM 'csv/*.csv.zst' ORDER BY n`),
   ).toEqual(ROWS.map(({ n, id, late }) => ({ n, id, late: late && 1 })));
 });
 
-test('pyarrow and Spark read both folders, and Spark filters by their statistics', () => {
-  const env = { ...process.env, SPARK_LOCAL_IP: '127.0.0.1', TZ: 'UTC' };
-  const printed = execFileSync('python3', ['-c', READ_IN_PYTHON, 'flat', 'parts'], { cwd, env, stdio: 'pipe' });
+test('pyarrow and Spark read both folders, and Spark filters by their statistics', async () => {
+  await run('flat');
+  await run('parts');
+  expect(readdirSync(`${cwd}/flat`)).toHaveLength(5);
+  expect(readdirSync(`${cwd}/parts`)).toEqual(['_SUCCESS', 'part=0', 'part=1']);
   const types = { id: 'bigint', at: 'timestamp', wide: 'decimal(38,3)', day: 'date', vector: 'array<float>' };
-  expect(JSON.parse(String(printed))).toEqual(
+  expect(python(READ_IN_PYTHON, 'flat', 'parts')).toEqual(
     [ROWS, PARTITIONED].map((rows) => {
       return { pyarrow: rows, spark: rows, types: expect.objectContaining(types), filtered: [1, 1, 1, 1] };
     }),
@@ -148,8 +162,8 @@ test("each row group's statistics are those of its values", async () => {
         for (let i = 0; i < 150000; i++) write({ ${names.map((type) => `'${type}': random() < 0.1 ? null : ${values[type]}`)} });
       },
     };`;
-  const dir = folder({ 'job.mjs': job, in: 'x\n' });
-  expect((await mr(['run', 'job.mjs', 'in', '-o', 'out'], { cwd: dir })).code).toBe(0);
+  writeFileSync(`${cwd}/in`, 'x\n');
+  await run('out', job);
   const compare = `
 import json, pyarrow.compute as compute, pyarrow.parquet as parquet
 file = parquet.ParquetFile('out/mr-out-0.parquet')
@@ -158,5 +172,5 @@ def holds(group, index):
     return [stated.min, stated.max, stated.null_count] == [*compute.min_max(values).as_py().values(), values.null_count]
 print(json.dumps([[holds(group, index) for index in range(${names.length})] for group in range(file.num_row_groups)]))`;
   const holds = names.map(() => true);
-  expect(JSON.parse(String(execFileSync('python3', ['-c', compare], { cwd: dir })))).toEqual([holds, holds]);
+  expect(python(compare)).toEqual([holds, holds]);
 });
