@@ -3,9 +3,9 @@ import { prepareJob } from '../client/prepare.js';
 import { describeInProcess, runInMemory } from '../client/sequential.js';
 import { withWorkspace } from '../client/workspace.js';
 import { checkOutput } from '../coordinator/output/old-result.js';
-import { createPublisher } from '../coordinator/output/publisher.js';
-import { summaryJson } from '../plan/results.js';
+import { createPublisher, publishAlone } from '../coordinator/output/publisher.js';
 import type { JobSpec } from '../lib/job/spec.js';
+import type { Summary } from '../lib/job/summary.js';
 import { storage } from '../lib/storage/index.js';
 import { joinLocation } from '../lib/storage/locations.js';
 import { deliver } from './deliver.js';
@@ -36,8 +36,7 @@ export async function sequentialCommand(args: string[]): Promise<number> {
         jobId: randomUUID(),
         scratch: workspace,
       });
-      await publish(spec, result, workspace);
-      return result.summary;
+      return publish(spec, result, workspace);
     }),
   );
   return EXIT.success;
@@ -47,23 +46,20 @@ async function publish(
   spec: JobSpec,
   { outputs, summary }: Awaited<ReturnType<typeof runInMemory>>,
   scratch: string,
-): Promise<void> {
+): Promise<Summary> {
   const { output } = spec;
   const { job: jobId } = summary;
   const publisher = createPublisher(storage);
-  const published = new Map([...summary.outputs, ...summary.badRecords.files].map((file) => [file.name, file]));
-  const files = outputs.map(({ name }, index) => ({ ...published.get(name)!, staged: String(index) }));
   // With no journal, nothing could finish a publication that Ctrl-C cut short. So one signal is held off.
   interruption();
   await publisher.claim(jobId, spec);
   try {
-    for (const [index, { contents }] of outputs.entries()) {
-      const file = storage.create(joinLocation(publisher.stagingOf(jobId, output), files[index].staged), scratch);
+    for (const { staged, contents } of outputs) {
+      const file = storage.create(joinLocation(publisher.stagingOf(jobId, output), staged), scratch);
       file.write(contents);
       await file.commit();
     }
-    const oldFiles = await publisher.listOldResult(output, files);
-    await publisher.publish({ jobId, output, files, oldFiles, summaryJson: summaryJson(summary) }, async () => {});
+    return await publishAlone(publisher, spec, outputs, summary);
   } finally {
     await publisher.release(jobId, output);
   }

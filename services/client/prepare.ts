@@ -1,4 +1,6 @@
-import { basename, resolve } from 'node:path';
+import { createHash } from 'node:crypto';
+import { realpathSync } from 'node:fs';
+import { basename, extname, resolve } from 'node:path';
 import { resolveInputs } from '../lib/formats/inputs.js';
 import { errorMessage, MillraceError } from '../lib/job/failure.js';
 import { checkReducers } from '../plan/plan.js';
@@ -88,14 +90,27 @@ async function prepare(options: PrepareOptions, context: PrepareContext): Promis
   const spec: JobSpec = {
     version: specVersionOf({ shape: plugin?.shape, inputs: Object.fromEntries(inputs) }),
     name: options.name ?? plugin?.name ?? 'job',
+    origin: typed === undefined || options.prebuilt ? undefined : originOf(typed, cwd),
     ...(plugin && { plugin: { digest: plugin.digest, fileName: 'plugin.mjs' }, shape: plugin.shape }),
     inputs: Object.fromEntries(inputs),
     files: Object.fromEntries(files),
     params: Object.fromEntries(Object.entries(options.params ?? {}).map(([name, value]) => [name, String(value)])),
-    output: { location, overwrite, layout },
+    // A coordinator of the first release knows only `overwrite`, and would remove the partitions that are to be kept.
+    output: options.overwritePartitions
+      ? { location, overwrite: false, overwritePartitions: true, layout }
+      : { location, overwrite, layout },
     settings,
   };
   return { spec, paths };
+}
+
+/** A bundled plugin has no extension, and is known by its name alone. */
+function originOf(plugin: string, cwd: string): string | undefined {
+  if (extname(plugin) === '') return undefined;
+  return createHash('sha256')
+    .update(realpathSync(resolve(cwd, plugin)))
+    .digest('hex')
+    .slice(0, 16);
 }
 
 async function checkReadOptions(read: Settings['read']): Promise<void> {

@@ -78,8 +78,8 @@ export class Finisher implements Observer {
     } = job;
     switch (phase.name) {
       case 'running': {
-        const files = filesToPublish(job.plan, job.passes);
-        return { type: 'old-result-listed', job, files, oldFiles: await this.publisher.listOldResult(output, files) };
+        const changes = await this.publisher.planChanges(jobId, job.spec, filesToPublish(job.plan, job.passes));
+        return { type: 'old-result-listed', job, ...changes };
       }
       case 'publishing': {
         const { files, oldFiles, summary } = phase.publication;

@@ -4,7 +4,7 @@ import { LIMITS } from '../lib/job/limits.js';
 import type { JobShape, StagedFile, TaskResult } from '../lib/job/spec.js';
 import { RpcError } from '../lib/rpc/api.js';
 import type * as mr from '../lib/rpc/generated/mr/v1/mr.js';
-import { SUCCESS_NAME } from './output/old-result.js';
+import { SUCCESS_NAME } from './output/obstacles.js';
 import { STAGING_NAME } from './output/staging.js';
 import type { Greeting } from './scheduler/adoption.js';
 import type { News } from './scheduler/reports.js';
@@ -47,7 +47,9 @@ function readShape(json: string): JobShape {
   try {
     const shape = JSON.parse(json) as JobShape;
     const isCount = (count = 0): boolean => Number.isInteger(count) && count >= 0 && count <= LIMITS.reducers;
-    const isSound = shape.graph ? shape.steps.length === 0 : shape.steps[0].sources.length > 0 && isCount(shape.steps[0].reducers);
+    const isSound = shape.graph
+      ? shape.steps.length === 0
+      : shape.steps[0].sources.length > 0 && isCount(shape.steps[0].reducers);
     if (Array.isArray(shape.inputs) && isSound) return shape;
   } catch {
     // It is refused below, like any other shape that is not one.

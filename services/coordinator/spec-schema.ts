@@ -82,22 +82,24 @@ const schema = z.object({
     `must be at most ${SPEC_VERSION}: the client and the coordinator are of different releases`,
   ),
   name: z.string().max(1000),
+  origin: z.string().max(64).optional(),
   plugin: shipped,
   // A plugin that ends in a repeating step is given one more.
   shape: z.object({
     inputs: z.array(z.string()),
-    steps: z
-      .array(step)
-      .max(LIMITS.steps + 1),
+    steps: z.array(step).max(LIMITS.steps + 1),
     graph: graph.optional(),
     checkpoints: z.array(checkpoint).optional(),
   }),
-  inputs: byName(
-    z.array(inputFile).max(LIMITS.inputFiles),
-  ),
+  inputs: byName(z.array(inputFile).max(LIMITS.inputFiles)),
   files: byName(shipped),
   params: byName(z.string()),
-  output: z.object({ location, overwrite: z.boolean(), layout: z.enum(['millrace', 'hadoop']) }),
+  output: z.object({
+    location,
+    overwrite: z.boolean(),
+    overwritePartitions: z.literal(true).optional(),
+    layout: z.enum(['millrace', 'hadoop']),
+  }),
   settings: z.object({
     reducers,
     splitBytes: positive.optional(),

@@ -99,7 +99,7 @@ export interface JobFacts {
 }
 
 export function buildSummary(plan: Plan, passes: readonly PassRecord[], job: JobFacts): Summary {
-  const { name, settings } = plan.spec;
+  const { name, origin, settings } = plan.spec;
   const { sampleRecords } = settings;
   const reports = reportsOf(passes).filter(({ step }) => step !== conformStep(plan));
   const sum = (pick: (report: PassReport) => number): number => reports.reduce((total, each) => total + pick(each), 0);
@@ -111,6 +111,7 @@ export function buildSummary(plan: Plan, passes: readonly PassRecord[], job: Job
     version: SUMMARY_VERSION,
     job: job.jobId,
     name,
+    ...(origin !== undefined && { origin }),
     startedAt: isoTime(job.startedAtMs),
     finishedAt: isoTime(job.finishedAtMs),
     ...(sampleRecords !== undefined && { sampleRecords }),

@@ -20,9 +20,13 @@ export async function executeAssignment(assignment: Assignment, hooks: ExecuteHo
   const unwatch = watchStorage(board.tick);
   try {
     board.fraction = 0;
+    const task = { ...assignment, storage: hooks.storage ?? storage, board, signal, observer };
+    if (assignment.kind === 'map' && assignment.plan.conform) {
+      const { runConformTask } = await import('../task/output/conform.js');
+      return { ok: true, result: await runConformTask(task, assignment.splits) };
+    }
     board.begin('loading the plugin');
     const program = hooks.program ?? (await loadPlugin(assignment.pluginPath));
-    const task = { ...assignment, storage: hooks.storage ?? storage, board, signal, observer };
     return { ok: true, result: await program.run(task, new Exchange(assignment, board)) };
   } catch (error) {
     return { ok: false, failure: toFailure(error) };

@@ -3,14 +3,14 @@ import { unlessAborted } from '../client/abort.js';
 import type { PreparedJob } from '../client/prepare.js';
 import { withWorkspace } from '../client/workspace.js';
 import { newJobId } from '../coordinator/job-id.js';
-import { createPublisher } from '../coordinator/output/publisher.js';
+import { createPublisher, publishAlone } from '../coordinator/output/publisher.js';
 import type { Log } from '../lib/job/log.js';
 import type { Summary } from '../lib/job/summary.js';
 import { storage } from '../lib/storage/index.js';
 import { filesToPublish } from '../plan/outputs.js';
 import type { PassRecord } from '../plan/pass.js';
 import { planOf, type Plan } from '../plan/plan.js';
-import { buildSummary, summaryJson } from '../plan/results.js';
+import { buildSummary } from '../plan/results.js';
 import { runSerially } from '../plan/serial.js';
 import { SparkApplication } from './application.js';
 import { buildPackage } from './package.js';
@@ -35,12 +35,8 @@ export async function runOnSpark(job: PreparedJob, options: SparkOptions): Promi
   try {
     const plan = planOf(spec, publisher.stagingOf(jobId, output));
     const { passes, attempts } = await compute(job, options, args, jobId, plan);
-    const files = filesToPublish(plan, passes);
-    const oldFiles = await publisher.listOldResult(output, files);
     const summary = buildSummary(plan, passes, { jobId, startedAtMs, finishedAtMs: Date.now(), attempts });
-    // Nothing can take this job over, so it is always the owner.
-    await publisher.publish({ jobId, output, files, oldFiles, summaryJson: summaryJson(summary) }, async () => {});
-    return summary;
+    return await publishAlone(publisher, spec, filesToPublish(plan, passes), summary);
   } finally {
     await publisher.release(jobId, output);
   }

@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { MillraceError } from '../../lib/job/failure.js';
-import type { JobSpec, PassPlan, Split, TaskResult } from '../../lib/job/spec.js';
+import type { JobSpec, PassPlan, Split, StagedFile, TaskResult } from '../../lib/job/spec.js';
 import type { Summary } from '../../lib/job/summary.js';
 import type { ByteRange } from '../../lib/records/segment-format.js';
 import { readIndex } from '../../lib/records/segment.js';
@@ -31,7 +31,7 @@ export interface ReferenceRun extends Pick<Task, 'jobId' | 'files' | 'board' | '
 
 export interface ReferenceResult {
   /** Every file to publish, those of bad records included. */
-  outputs: { name: string; contents: Buffer }[];
+  outputs: (StagedFile & { contents: Buffer })[];
   summary: Summary;
 }
 
@@ -46,7 +46,10 @@ export async function runReference(run: ReferenceRun): Promise<ReferenceResult> 
     const plan = planOf(spec, STAGING);
     const passes = await runSerially(plan, new ReferenceEngine(run, scratch));
     return {
-      outputs: filesToPublish(plan, passes).map(({ name, staged }) => ({ name, contents: storage.get(`${STAGING}/${staged}`) })),
+      outputs: filesToPublish(plan, passes).map((file) => ({
+        ...file,
+        contents: storage.get(`${STAGING}/${file.staged}`),
+      })),
       summary: buildSummary(plan, passes, { jobId, startedAtMs, finishedAtMs: Date.now() }),
     };
   } finally {
@@ -68,9 +71,15 @@ class ReferenceEngine implements SerialEngine {
   async run(pass: PassInHand): Promise<Record<'map' | 'reduce', TaskResult[]>> {
     const { sample, maps, reducers } = pass.plan;
     this.segments.set(pass.number, []);
-    const [sampled] = await this.runStage(pass, pass.stagePlan('sample'), sample ? 1 : 0, () => this.reading('sample', sample!));
-    const map = await this.runStage(pass, pass.stagePlan('map', sampled?.boundaries), maps.length, (index) => this.reading('map', maps[index]));
-    const reduce = await this.runStage(pass, pass.stagePlan('reduce', sampled?.boundaries), reducers, (index) => this.shuffled(pass, index));
+    const [sampled] = await this.runStage(pass, pass.stagePlan('sample'), sample ? 1 : 0, () =>
+      this.reading('sample', sample!),
+    );
+    const map = await this.runStage(pass, pass.stagePlan('map', sampled?.boundaries), maps.length, (index) =>
+      this.reading('map', maps[index]),
+    );
+    const reduce = await this.runStage(pass, pass.stagePlan('reduce', sampled?.boundaries), reducers, (index) =>
+      this.shuffled(pass, index),
+    );
     return { map, reduce };
   }
 
@@ -83,7 +92,12 @@ class ReferenceEngine implements SerialEngine {
     for (const location of locations) this.given.storage.delete(location);
   }
 
-  private async runStage(pass: PassInHand, plan: PassPlan, tasks: number, workOf: (index: number) => Work): Promise<TaskResult[]> {
+  private async runStage(
+    pass: PassInHand,
+    plan: PassPlan,
+    tasks: number,
+    workOf: (index: number) => Work,
+  ): Promise<TaskResult[]> {
     const { jobId, files } = this.given;
     const results: TaskResult[] = [];
     for (let index = 0; index < tasks; index++) {
@@ -91,7 +105,17 @@ class ReferenceEngine implements SerialEngine {
       const scratch = join(this.scratch, String(attemptId));
       const path = `${scratch}.segment`;
       mkdirSync(scratch);
-      const assignment: Assignment = { jobId, files, attemptId, index, plan, scratch, segmentPath: path, pluginPath: '', ...workOf(index) };
+      const assignment: Assignment = {
+        jobId,
+        files,
+        attemptId,
+        index,
+        plan,
+        scratch,
+        segmentPath: path,
+        pluginPath: '',
+        ...workOf(index),
+      };
       const outcome = await executeAssignment(assignment, this.given);
       if (!outcome.ok) throw MillraceError.from(outcome.failure);
       rmSync(scratch, { recursive: true, force: true });
@@ -106,7 +130,10 @@ class ReferenceEngine implements SerialEngine {
 
   private reading(kind: 'map' | 'sample', splits: Split[]): Work {
     const { recordFiles } = this.given;
-    return { kind, splits: splits.map((split) => (recordFiles?.has(split.location) ? { ...split, fromStep: true } : split)) };
+    return {
+      kind,
+      splits: splits.map((split) => (recordFiles?.has(split.location) ? { ...split, fromStep: true } : split)),
+    };
   }
 
   private shuffled({ plan }: PassInHand, index: number): Work {

@@ -38,6 +38,7 @@ export function describeChange(before: JobSpec, asked: JobSpec): string | undefi
     differingKeys(before.inputs, now.inputs).length > 0 && changedInput(before, now),
     ...differingKeys(before.settings, now.settings).map((name) => SETTING_FLAGS[name as keyof Settings]),
     (before.output.location !== now.output.location || before.output.layout !== now.output.layout) && 'the output',
+    before.output.overwritePartitions !== now.output.overwritePartitions && '--overwrite-partitions',
   ].filter((change) => typeof change === 'string');
   return changes.length > 0 ? new Intl.ListFormat('en-GB').format(changes) : undefined;
 }

@@ -3,7 +3,8 @@ import type { JobState } from '../../lib/rpc/generated/mr/v1/jobs.js';
 import { storage } from '../../lib/storage/index.js';
 import { isS3, joinLocation } from '../../lib/storage/locations.js';
 import { readClaim } from '../output/claim.js';
-import { checkOutput, SUCCESS_NAME } from '../output/old-result.js';
+import { SUCCESS_NAME } from '../output/obstacles.js';
+import { checkOutput } from '../output/old-result.js';
 import { jobStaging } from '../output/staging.js';
 import { describeChange } from './spec-change.js';
 

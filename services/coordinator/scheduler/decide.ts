@@ -1,8 +1,9 @@
 // The scheduler's entry point. It has no clock, no random source and no I/O: time and ids arrive in events.
 import { failure, type Failure } from '../../lib/job/failure.js';
-import type { JobSpec, StagedFile } from '../../lib/job/spec.js';
+import type { JobSpec } from '../../lib/job/spec.js';
 import { buildSummary } from '../../plan/results.js';
 import { planVersionOf } from '../../plan/stage-plan.js';
+import type { Changes } from '../output/changes.js';
 import { adoptPlugin, type Greeting } from './adoption.js';
 import { apply } from './apply.js';
 import { attemptEnded, jobFailed, jobStopped } from './blame.js';
@@ -12,7 +13,7 @@ import { chooseTask, hasOtherWorker, type Asker } from './offers.js';
 import { awaitsPublishing, callKindOf, jobOf, requestKey, taskName } from './queries.js';
 import { Refusal } from './refusal.js';
 import { decideReport, type Report, type Verdict } from './reports.js';
-import type { Attempt, CallKind, Job, Publication, State } from './state.js';
+import type { Attempt, CallKind, Job, State } from './state.js';
 import { decideTick } from './timeouts.js';
 import { endAttemptsOf, segmentsLost, workerHeard, workerLost } from './workers.js';
 
@@ -35,7 +36,7 @@ export type Event =
 export type OutputEvent = { job: Job } & (
   | { type: 'published' }
   | { type: 'released'; keptTasks?: number }
-  | { type: 'old-result-listed'; files: StagedFile[]; oldFiles: string[] }
+  | ({ type: 'old-result-listed' } & Changes)
   | { type: 'output-delayed' | 'output-failed'; failure: Failure }
 );
 
@@ -95,7 +96,9 @@ function changesFor(state: State, event: Exclude<Event, { type: 'ask' | 'report'
       if (phase.name !== 'running') return [];
       const ending = { outcome: 'cancelled', failure: failure('cancelled', 'the job was cancelled') } as const;
       // With no worker to undo its effects, whoever cancels would wait for ever.
-      return [hasOtherWorker(state, '') ? jobStopped(state, event.job, ending) : { type: 'job-ended', jobId, ending, atMs }];
+      return [
+        hasOtherWorker(state, '') ? jobStopped(state, event.job, ending) : { type: 'job-ended', jobId, ending, atMs },
+      ];
     }
     case 'greet':
       return [
@@ -145,7 +148,10 @@ function decideAsk(state: State, ask: Extract<Event, { type: 'ask' }>): Decision
   const worker = state.workers.get(workerId);
   if (worker && worker.planVersion < planVersionOf(pass.job.plan, pass.plan)) {
     const problem = `worker ${workerId} is too old for job ${pass.job.id} (${pass.job.spec.name})`;
-    return { changes: [], offer: new Refusal('unfit', `${problem}: upgrade it to the coordinator's release of Millrace`) };
+    return {
+      changes: [],
+      offer: new Refusal('unfit', `${problem}: upgrade it to the coordinator's release of Millrace`),
+    };
   }
   const started: Fact = {
     type: 'attempt-started',
@@ -183,9 +189,13 @@ function decideOutput(state: State, event: OutputEvent): Change[] {
   }
 }
 
-function startPublishing(state: State, job: Job, { files, oldFiles }: Omit<Publication, 'summary'>): Fact {
+function startPublishing(state: State, job: Job, { files, oldFiles, outputs }: Changes): Fact {
   const { id: jobId, plan, passes, submittedAtMs: startedAtMs } = job;
   const attempts = { total: job.nextAttemptId - 1, failed: job.failedAttempts, backups: job.backupAttempts };
   const summary = buildSummary(plan, passes, { jobId, startedAtMs, finishedAtMs: state.time.wallMs, attempts });
-  return { type: 'publishing-started', jobId, publication: { files, oldFiles, summary } };
+  return {
+    type: 'publishing-started',
+    jobId,
+    publication: { files, oldFiles, summary: { ...summary, outputs: outputs ?? summary.outputs } },
+  };
 }

@@ -11,6 +11,8 @@ export interface JobSpec {
   version: SpecVersion;
   /** For people: the plugin's name. */
   name: string;
+  /** A digest of the plugin file's real path, which stays the same when the file is edited. */
+  origin?: string;
   /** Absent when the workers bring the plugin. The first worker then supplies the shape. */
   plugin?: Shipped;
   shape?: JobShape;
@@ -62,6 +64,8 @@ export interface OutputTarget {
   /** An absolute path or an s3:// URL. */
   location: string;
   overwrite: boolean;
+  /** Replace only the folders that the job writes, whatever `overwrite` says. */
+  overwritePartitions?: true;
   /** The result is printed and removed, so the next run of the same command has another location. */
   temporary?: boolean;
   /** `hadoop` names the files `part-00000` onward, leaves `_SUCCESS` empty, and wants a folder of its own. */

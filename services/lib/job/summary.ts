@@ -6,13 +6,15 @@ export interface Summary {
   /** The job's id. */
   job: string;
   name: string;
+  /** Tells apart plugins of one name: see `JobSpec.origin`. */
+  origin?: string;
   /** ISO 8601. */
   startedAt: string;
   finishedAt: string;
   /** Present if the job ran under `--sample`, and so read only this many records. */
   sampleRecords?: number;
   counters: Record<string, number>;
-  /** In task order. */
+  /** In task order; by name if partitions of an earlier result were kept. */
   outputs: PublishedFile[];
   tasks: { map: number; reduce: number };
   attempts: { total: number; failed: number; backups: number };
