@@ -5,24 +5,17 @@ import { outcomeOf } from '../client/job-status.js';
 import { withPortableJob } from '../client/run.js';
 import { DEFAULT_LEASE_MS, followJob, openJob, withdrawIfNew } from '../client/single-job.js';
 import { BlobStore } from '../coordinator/blobs.js';
-import type { Coordinator } from '../coordinator/coordinator.js';
 import { limitHeapGrowth } from '../coordinator/heap-growth.js';
-import { openCluster, type SingleJob } from '../coordinator/open.js';
-import { serveCoordinator } from '../coordinator/server.js';
+import type { SingleJob } from '../coordinator/open.js';
+import { Seat } from '../coordinator/server.js';
 import { assertMayListen } from '../lib/rpc/security.js';
-import { EXIT, exitCodeOfStop, interruption, reportError } from './exit.js';
-import {
-  DEFAULT_COORDINATOR,
-  INPUT_FLAGS,
-  JOB_FLAGS,
-  jobOptionsOf,
-  securityOf,
-  TASK_FLAGS,
-  type Flags,
-} from './flags.js';
+import { isS3, resolveLocation } from '../lib/storage/locations.js';
+import { EXIT, interruption, reportError } from './exit.js';
+import { INPUT_FLAGS, JOB_FLAGS, jobOptionsOf, securityOf, TASK_FLAGS, type Flags } from './flags.js';
 import { parseCommand, refuseFlags, wrongCall } from './parse.js';
 import { withProgress } from './progress.js';
-import { startStatusPage } from './status-page.js';
+import { startServing } from './serving.js';
+import { serveCluster } from './standing-coordinator.js';
 import { describeSummary } from './summary.js';
 import { SYNTAX } from './syntax.js';
 import { terminal } from './terminal.js';
@@ -52,7 +45,14 @@ export async function coordinatorCommand(args: string[]): Promise<number> {
       ...TASK_FLAGS,
     ] as const;
     refuseFlags(flags, jobFlags, 'belongs to one job: name its inputs, or pass it to `mr run --coordinator`');
-    return serveCluster(resolve(flags.state), flags, signal);
+    return serveCluster(resolveLocation(flags.state, process.cwd()), flags, signal);
+  }
+  refuseFlags(flags, ['standby'], 'is for a standing cluster: leave out the inputs, and submit them with `mr run`');
+  if (flags.state && isS3(resolveLocation(flags.state, process.cwd()))) {
+    throw wrongCall(
+      'a --state in S3 is for a standing cluster: leave out the inputs, or name a folder',
+      'mr coordinator',
+    );
   }
   try {
     return await serveOneJob(inputs, flags, signal);
@@ -60,25 +60,6 @@ export async function coordinatorCommand(args: string[]): Promise<number> {
     if (!signal.aborted) throw error;
     log('warn', 'interrupted; the same command resumes the job');
     return EXIT.interrupted;
-  }
-}
-
-async function serveCluster(state: string, flags: Flags, signal: AbortSignal): Promise<number> {
-  const opened = await openCluster(state, { leaseMs: flags.taskTimeout ?? DEFAULT_LEASE_MS, log });
-  const { coordinator } = opened;
-  const blobs = new BlobStore(join(state, 'blobs'));
-  try {
-    const stopServing = await serve(coordinator, blobs, flags);
-    try {
-      const crash = await Promise.race([coordinator.crashed, aborted(signal)]);
-      if (crash) throw crash;
-      log('info', 'stopping; unfinished jobs go on at the next start');
-      return exitCodeOfStop(signal);
-    } finally {
-      await stopServing();
-    }
-  } finally {
-    await opened.close();
   }
 }
 
@@ -90,7 +71,8 @@ function serveOneJob(inputs: string[], flags: Flags, signal: AbortSignal): Promi
     for (const path of paths.values()) await blobs.add(path);
     const opened = await openJob(spec, { stateDir: state && resolve(state), leaseMs, log }, log);
     try {
-      const stopServing = await withdrawIfNew(opened, () => serve(opened.coordinator, blobs, flags));
+      const seat = new Seat({ coordinator: opened.coordinator, blobs, term: 0 });
+      const server = await withdrawIfNew(opened, () => startServing(seat, flags));
       try {
         const code = await reportOutcome(opened, output, signal);
         await opened.coordinator.dismissWorkers();
@@ -101,7 +83,9 @@ function serveOneJob(inputs: string[], flags: Flags, signal: AbortSignal): Promi
         }
         return code;
       } finally {
-        await stopServing();
+        // Were the port closed first, the coordinator would take each broken call for the death of a worker.
+        await opened.coordinator.stop();
+        await server.close();
       }
     } finally {
       await opened.close();
@@ -116,25 +100,6 @@ async function reportOutcome(opened: SingleJob, output: string, signal: AbortSig
     return EXIT.success;
   } catch (error) {
     return reportError(error);
-  }
-}
-
-/** Opens the gRPC port and the page, and returns the function that ends them. */
-async function serve(coordinator: Coordinator, blobs: BlobStore, flags: Flags): Promise<() => Promise<void>> {
-  // The page comes first: once the gRPC port is open, workers start on the job.
-  const page = await startStatusPage(coordinator, flags);
-  try {
-    const { listen = DEFAULT_COORDINATOR } = flags;
-    const server = await serveCoordinator({ coordinator, blobs, listen, security: securityOf(flags) });
-    log('info', `listening on ${server.address}`, { address: server.address });
-    return async () => {
-      // Were the port closed first, the coordinator would take each broken call for the death of a worker.
-      await coordinator.stop();
-      await Promise.all([server.close(), page?.close()]);
-    };
-  } catch (error) {
-    await page?.close();
-    throw error;
   }
 }
 

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MillraceError } from '../lib/job/failure.js';
 import { silentLog, type Log } from '../lib/job/log.js';
-import { RpcError } from '../lib/rpc/api.js';
+import { RpcError, STANDING_BY, TlsMistake } from '../lib/rpc/api.js';
 import { connect, uploadBlob, type Connection } from '../lib/rpc/client.js';
 import type { Task, Worker } from '../lib/rpc/generated/mr/v1/jobs.js';
 import { hasEnded, statusOf, type AttemptLog, type JobStatus } from './job-status.js';
@@ -13,6 +13,8 @@ const RETRY_MS = 200;
 const CALL_TIMEOUT_MS = 15_000;
 /** A coordinator that has never answered is more likely a wrong address than a restart. */
 const FIRST_CONTACT_PATIENCE_MS = 3000;
+/** A standby has answered, and may be about to take over. */
+const TAKEOVER_PATIENCE_MS = 10_000;
 const RESTART_PATIENCE_MS = 5 * 60_000;
 
 export interface ConnectOptions extends ClusterOptions {
@@ -127,14 +129,18 @@ export class Cluster {
         hint: 'Set MR_TOKEN to the value that the coordinator has.',
       });
     }
+    if (error instanceof TlsMistake && !this.hasAnswered) {
+      throw new MillraceError('refused', error.message, { hint: error.hint });
+    }
     if (!['UNAVAILABLE', 'CANCELLED', 'DEADLINE_EXCEEDED'].includes(error.status)) {
       throw new MillraceError('refused', error.message);
     }
     if (this.silentSinceMs === undefined && this.hasAnswered) {
-      log('warn', `lost the coordinator at ${coordinator}; waiting for it to come back`);
+      log('warn', `lost the coordinator at ${coordinator}; waiting for it to come back, or a standby to take over`);
     }
     this.silentSinceMs ??= Date.now();
-    const patienceMs = this.hasAnswered ? RESTART_PATIENCE_MS : FIRST_CONTACT_PATIENCE_MS;
+    const firstMs = error.message.includes(STANDING_BY) ? TAKEOVER_PATIENCE_MS : FIRST_CONTACT_PATIENCE_MS;
+    const patienceMs = this.hasAnswered ? RESTART_PATIENCE_MS : firstMs;
     if (Date.now() - this.silentSinceMs > patienceMs) throw this.unanswered(error.message);
     await sleep(RETRY_MS);
   }
@@ -145,7 +151,11 @@ export class Cluster {
       const hint = 'Its jobs go on when it is restarted; `mr status` then shows them.';
       return new MillraceError('worker-unreachable', message, { detail, hint });
     }
-    const hint = 'Check --coordinator and the TLS flags, or start one with `mr coordinator --state DIR`.';
+    if (detail.includes(STANDING_BY)) {
+      const hint = 'Give --coordinator the addresses of all the coordinators, with commas between them.';
+      return new MillraceError('refused', `no coordinator leads at ${this.options.coordinator}`, { detail, hint });
+    }
+    const hint = 'Check --coordinator, or start one with `mr coordinator --state DIR`.';
     return new MillraceError('refused', message, { detail, hint });
   }
 }

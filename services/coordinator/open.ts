@@ -1,21 +1,42 @@
 // Starts a coordinator on real storage, and settles what becomes of an earlier run's work.
 import { randomUUID } from 'node:crypto';
-import { hostname } from 'node:os';
-import { resolve } from 'node:path';
+import { hostname, tmpdir } from 'node:os';
 import type { Log } from '../lib/job/log.js';
 import type { JobSpec } from '../lib/job/spec.js';
 import { storage } from '../lib/storage/index.js';
+import { isS3, joinLocation, resolveLocation } from '../lib/storage/locations.js';
+import { BlobStore } from './blobs.js';
+import { BucketBlobs } from './bucket-blobs.js';
 import { Coordinator, type CoordinatorOptions } from './coordinator.js';
-import { openJournal, unjournaled, UnreadableJournal } from './journal/journal.js';
-import { identifyState, journalIn } from './journal/state-folder.js';
+import { openClusterJournal, type StandbyOptions } from './journal/cluster-journal.js';
+import { TakenOver } from './journal/epoch.js';
+import { unjournaled, UnreadableJournal } from './journal/journal.js';
+import { journalIn } from './journal/state-folder.js';
 import { cannotWrite, createPublisher } from './output/publisher.js';
 import { openJobJournal, type JobJournal } from './resume/job-journal.js';
 import { createJobPublisher } from './resume/job-publisher.js';
 import { judge, type Verdict } from './resume/verdict.js';
 
+const STOP_PATIENCE_MS = 3000;
+
 interface OpenOptions {
   leaseMs: number;
   log: Log;
+}
+
+export interface ClusterOptions extends OpenOptions, StandbyOptions {
+  /** A folder of this process's own, for copies of the shipped files of a state in S3. */
+  scratch?: string;
+}
+
+/** One term of a standing cluster's leader. */
+export interface Leadership {
+  coordinator: Coordinator;
+  blobs: BlobStore | BucketBlobs;
+  term: number;
+  /** Resolves if it stops by itself. */
+  ended: Promise<Error>;
+  close(): Promise<void>;
 }
 
 export interface SingleJobOptions extends OpenOptions {
@@ -44,24 +65,35 @@ export async function openSingleJob(spec: JobSpec, options: SingleJobOptions): P
   }
 }
 
-export async function openCluster(
-  stateDir: string,
-  { leaseMs, log }: OpenOptions,
-): Promise<{ coordinator: Coordinator; close(): Promise<void> }> {
-  const folder = resolve(stateDir);
+/** Resolves once this process leads. */
+export async function openCluster(stateDir: string, options: ClusterOptions): Promise<Leadership> {
+  const { leaseMs, log, scratch = tmpdir() } = options;
+  const state = resolveLocation(stateDir, process.cwd());
   try {
-    const id = await identifyState(folder, 'cluster');
-    const journal = await openJournal(journalIn(folder));
-    const advice = `It belongs to the coordinator on ${hostname()} with --state ${folder}. Wait for it, or end it with mr cancel.`;
+    const { id, journal } = await openClusterJournal(state, options);
+    const advice = `It belongs to the coordinator on ${hostname()} with --state ${state}. Wait for it, or end it with mr cancel.`;
     const publisher = createPublisher(storage, {
       claimant: { id, advice },
       isUnfinished: (jobId) => coordinator.isUnfinished(jobId),
     });
     const coordinator: Coordinator = await startOn({ journal, publisher, leaseMs, log, singleJob: false });
-    return { coordinator, close: () => coordinator.stop().finally(() => journal.close()) };
+    const blobs = joinLocation(state, 'blobs');
+    return {
+      coordinator,
+      blobs: isS3(state) ? new BucketBlobs(blobs, scratch, () => journal.assertOwner()) : new BlobStore(blobs),
+      term: journal.term,
+      ended: Promise.race([coordinator.crashed, journal.lost ?? coordinator.crashed]),
+      async close() {
+        // A write that waits out an outage of the store ends only when the journal closes.
+        const impatience = setTimeout(() => void journal.close(), STOP_PATIENCE_MS);
+        await coordinator.stop().finally(() => (clearTimeout(impatience), journal.close()));
+      },
+    };
   } catch (error) {
-    const wayOut = `Restore the folder from a copy. To start with no jobs instead, remove ${journalIn(folder)}.`;
-    throw error instanceof UnreadableJournal ? error.withHint(wayOut) : cannotWrite(folder, error);
+    options.signal?.throwIfAborted();
+    if (error instanceof TakenOver) throw error;
+    const wayOut = `Restore the folder from a copy. To start with no jobs instead, remove ${journalIn(state)}.`;
+    throw error instanceof UnreadableJournal ? error.withHint(wayOut) : cannotWrite(state, error);
   }
 }
 

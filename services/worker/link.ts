@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { errorMessage, failure, type Failure } from '../lib/job/failure.js';
 import type { Log } from '../lib/job/log.js';
 import { formatDuration } from '../lib/job/units.js';
-import { RpcError } from '../lib/rpc/api.js';
+import { RpcError, TlsMistake } from '../lib/rpc/api.js';
 
 const RETRY_MS = 100;
 
@@ -20,6 +20,7 @@ export interface LinkOptions {
 /** Carries calls through the time that a coordinator is away, and says so once rather than once per call. */
 export class Link {
   private lostAtMs?: number;
+  private lastMistake?: string;
 
   constructor(private readonly options: LinkOptions) {}
 
@@ -34,18 +35,23 @@ export class Link {
       } catch (error) {
         signal.throwIfAborted();
         if (!mayPass(error)) throw error;
-        this.noteLoss(errorMessage(error));
+        this.noteLoss(error);
       }
       await sleep(RETRY_MS, undefined, { signal });
     }
   }
 
-  private noteLoss(cause: string): void {
+  private noteLoss(error: unknown): void {
     const { log, giveUpAfterMs = Infinity, onGiveUp } = this.options;
-    if (this.lostAtMs === undefined)
-      log('warn', `waiting for the coordinator (if it is up, check the address and the TLS flags): ${cause}`);
+    const cause = errorMessage(error);
+    const mistake = error instanceof TlsMistake ? error : undefined;
+    // A coordinator that starts after this worker may show a mistake only then.
+    if (mistake && cause !== this.lastMistake) log('warn', `${cause}. ${mistake.hint}`);
+    else if (this.lostAtMs === undefined) log('warn', `waiting for the coordinator: ${cause}`);
+    this.lastMistake = mistake?.message ?? this.lastMistake;
     this.lostAtMs ??= performance.now();
     if (performance.now() - this.lostAtMs < giveUpAfterMs) return;
+    if (mistake) return onGiveUp(failure('refused', cause, { hint: mistake.hint }));
     onGiveUp(
       failure('worker-lost', `no coordinator answered for ${formatDuration(giveUpAfterMs)}: ${cause}`, {
         hint: 'Start mr coordinator, or name its address with --coordinator.',

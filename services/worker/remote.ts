@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import type { Failure } from '../lib/job/failure.js';
 import type { Log } from '../lib/job/log.js';
 import { MiB } from '../lib/job/units.js';
-import { connect, type Connection } from '../lib/rpc/client.js';
+import { connect, connectToWorker, type Connection } from '../lib/rpc/client.js';
 import { shuffleDefinition } from '../lib/rpc/shuffle-definition.js';
-import { isLoopback, parseAddress, type Security } from '../lib/rpc/security.js';
+import { parseAddresses, type Security } from '../lib/rpc/security.js';
 import { serve } from '../lib/rpc/server.js';
-import { ownAddress, withPort } from './advertise.js';
+import { followAddress, ownAddress, withPort } from './advertise.js';
 import { Link } from './link.js';
 import { claimPrivateFolder } from './private-folder.js';
 import { RunnerPool } from '../runner/pool.js';
@@ -86,15 +86,19 @@ async function work(
 ): Promise<Failure | undefined> {
   const { slots, security, ownPlugin, onOutput, log } = options;
   const giveUpAfterMs = ownPlugin && GIVE_UP_MS;
-  const address = await findAddress(listening, options, giveUpAfterMs, draining);
-  if (typeof address !== 'string') return address;
+  const found = await findAddress(listening, options, giveUpAfterMs, draining);
+  if (typeof found !== 'string') return found;
+  let address = found;
 
   const workerId = `${hostname()}-${randomBytes(4).toString('hex')}`;
-  const coordinatorHost = parseAddress(options.coordinator).host;
+  const coordinatorHosts = parseAddresses(options.coordinator).map(({ host }) => host);
   log('info', `worker ${workerId} at ${address} is calling ${options.coordinator}`, { worker: workerId, slots });
-  if (isLoopback(parseAddress(address).host) && !isLoopback(coordinatorHost)) {
-    log('warn', 'workers on other machines cannot fetch from this one: pass --listen 0.0.0.0:0');
-  }
+  const findAgain = (): Promise<string> => ownAddress(listening, options.coordinator);
+  const stopFollowing = followAddress(address, findAgain, (changed) => {
+    log('warn', `this worker's address has changed from ${address} to ${changed}`, { worker: workerId });
+    address = changed;
+    connection.reconnect();
+  });
 
   const pool = new RunnerPool({});
   const warm = (): void => pool.warm(Math.min(slots, MAX_WARM_RUNNERS));
@@ -106,9 +110,11 @@ async function work(
     slots,
     scratch,
     shipped: (file, waiter) => cache.pathOf(file, waiter),
-    address,
+    get address() {
+      return address;
+    },
     // Workers' addresses are not known in advance, so they may all present the coordinator's certificate.
-    dial: (peer) => connect(peer, security, coordinatorHost),
+    dial: (peer) => connectToWorker(peer, security, coordinatorHosts),
     ownPlugin,
     giveUpAfterMs,
     onOutput,
@@ -120,6 +126,7 @@ async function work(
     warm();
     return await supervisor.run();
   } finally {
+    stopFollowing();
     await supervisor.stop({ keepSegments: false });
     await pool.close();
   }

@@ -18,6 +18,14 @@ export class JournalInUse extends MillraceError {
   }
 }
 
+export class TakenOver extends MillraceError {
+  constructor(state: string) {
+    super('storage-error', `another coordinator has taken over the state in ${state}, or it was removed`, {
+      hint: 'This one has stopped, so that the two cannot disagree.',
+    });
+  }
+}
+
 /** The numbers of the files called `KIND-NUMBER`, highest first. */
 export function numbered(kind: 'epoch' | 'log', names: readonly string[]): number[] {
   return names
@@ -51,7 +59,7 @@ export class Epoch {
         const file = await disk.create(epochPath(folder, latest + 1));
         if (file === undefined) continue;
         // It needs no sync: a power cut that loses it also ends every process that it could have fenced.
-        const contents = Buffer.from(`${token} process ${process.pid} on ${hostname()}\n`);
+        const contents = Buffer.from(`${token} ${describeProcess()}\n`);
         await file.append([contents]).finally(() => file.close());
         return new Epoch(disk, folder, latest + 1, token, stopAnswering);
       }
@@ -69,11 +77,12 @@ export class Epoch {
   async assertLatest(): Promise<void> {
     const [latest] = numbered('epoch', await this.disk.list(this.folder));
     if (latest === this.number && (await readOwner(this.disk, this.folder, latest))?.token === this.token) return;
-    const message = `another coordinator has taken over the state in ${this.folder}, or it was removed`;
-    throw new MillraceError('storage-error', message, {
-      hint: 'This one has stopped, so that the two cannot disagree.',
-    });
+    throw new TakenOver(this.folder);
   }
+}
+
+export function describeProcess(): string {
+  return `process ${process.pid} on ${hostname()}`;
 }
 
 function epochPath(folder: string, number: number): string {
@@ -81,7 +90,7 @@ function epochPath(folder: string, number: number): string {
 }
 
 /** Undefined also if the owner died before it had written its name. */
-async function readOwner(
+export async function readOwner(
   disk: Disk,
   folder: string,
   number: number,

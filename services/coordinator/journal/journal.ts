@@ -7,6 +7,8 @@ import { Epoch, numbered } from './epoch.js';
 import { decodeLog, encodeFrame, encodeLogStart, JOURNAL_VERSION, totalLength } from './log-format.js';
 import { socketProbe, type Probe } from './probe.js';
 
+export const COMPACT_AFTER_BYTES = 256 * KiB;
+
 /** A coordinator's durable log. Once any call has failed, all later ones do: only a restart knows what is on disk. */
 export interface Journal {
   /** What earlier owners left: the latest snapshot, and the records appended since. */
@@ -21,7 +23,15 @@ export interface Journal {
   close(): Promise<void>;
 }
 
-export interface StoredJournal extends Journal {
+/** That of a standing cluster, which standbys wait for. */
+export interface LeadersJournal extends Journal {
+  /** Higher than that of every earlier owner. */
+  readonly term: number;
+  /** Resolves if it finds by itself that it can no longer be written. */
+  readonly lost?: Promise<Error>;
+}
+
+export interface StoredJournal extends LeadersJournal {
   /** Closes it and removes its files. A crash on the way leaves it whole or empty. */
   destroy(): Promise<void>;
 }
@@ -48,7 +58,7 @@ export function unjournaled(): Journal {
 
 /** Refuses a journal that is in use, damaged or of a newer version, and then leaves its folder as it was. */
 export async function openJournal(folder: string, options: JournalOptions = {}): Promise<StoredJournal> {
-  const { disk = realDisk, probe = socketProbe, compactAfterBytes = 256 * KiB } = options;
+  const { disk = realDisk, probe = socketProbe, compactAfterBytes = COMPACT_AFTER_BYTES } = options;
   await disk.makeFolder(folder);
   // The epoch comes first. Whatever the last owner writes after this, it can no longer acknowledge.
   const journal = new FileJournal(disk, folder, await Epoch.take(disk, probe, folder), compactAfterBytes);
@@ -78,6 +88,10 @@ class FileJournal implements StoredJournal {
     private readonly compactAfterBytes: number,
   ) {}
 
+  get term(): number {
+    return this.epoch.number;
+  }
+
   get wantsCompaction(): boolean {
     return this.end - this.snapshotEnd > Math.max(this.compactAfterBytes, this.snapshotEnd);
   }
@@ -100,7 +114,7 @@ class FileJournal implements StoredJournal {
 
     // These names were listed before the last check of the epoch, so none is a later owner's.
     const isLeftOver = (name: string): boolean =>
-      /^(epoch-\d+|log-\d+|draft-[0-9a-f]+|owner-[0-9a-f]+\.sock)$/.test(name) &&
+      /^(epoch-\d+|log-\d+|draft-[0-9a-f]+|owner-[0-9a-f]+\.(sock|beat))$/.test(name) &&
       name !== `epoch-${this.epoch.number}` &&
       !name.includes(this.epoch.token);
     for (const name of names.filter(isLeftOver)) await this.disk.remove(join(this.folder, name));
@@ -198,14 +212,14 @@ export class UnreadableJournal extends MillraceError {
   }
 }
 
-function newerJournal(path: string, version: number): UnreadableJournal {
+export function newerJournal(path: string, version: number): UnreadableJournal {
   const message = `the journal ${path} is of version ${version}, and this release reads only version ${JOURNAL_VERSION}`;
   return new UnreadableJournal('refused', message, {
     hint: 'Nothing was changed. Use the newer release of Millrace that wrote it.',
   });
 }
 
-function damagedJournal(path: string, decoded: { status: string; offset?: number }): UnreadableJournal {
+export function damagedJournal(path: string, decoded: { status?: string; offset?: number }): UnreadableJournal {
   return new UnreadableJournal(
     'refused',
     `the journal ${path} is damaged at byte ${formatCount(decoded.offset ?? 0)}`,

@@ -3,15 +3,16 @@ import { createHash, randomUUID } from 'node:crypto';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { MillraceError } from '../../lib/job/failure.js';
-import { localStorage } from '../../lib/storage/local.js';
+import { storage } from '../../lib/storage/index.js';
+import { joinLocation } from '../../lib/storage/locations.js';
 
 export type StateKind = 'job' | 'cluster';
 
-export const journalIn = (stateDir: string): string => join(stateDir, 'journal');
+export const journalIn = (stateDir: string): string => joinLocation(stateDir, 'journal');
 
-const identityIn = (stateDir: string): string => join(stateDir, 'identity');
+const identityIn = (stateDir: string): string => joinLocation(stateDir, 'identity');
 
-/** A journal needs a local disk. This one is found again by the same command, and outlasts a reboot. */
+/** One job's journal needs a local disk. This one is found again by the same command, and outlasts a reboot. */
 export function stateDirForS3(output: string): string {
   const name = createHash('sha256')
     .update(`${process.env.AWS_ENDPOINT_URL ?? ''} ${output}`)
@@ -24,9 +25,9 @@ export function stateDirForS3(output: string): string {
  * job discards whatever else it finds in its journal.
  */
 export async function identifyState(stateDir: string, kind: StateKind): Promise<string> {
-  await localStorage.makeFolder(stateDir);
-  await localStorage.createExclusive(identityIn(stateDir), Buffer.from(`${kind} ${randomUUID()}\n`));
-  const identity = String(await localStorage.readWhole(identityIn(stateDir))).trim();
+  await storage.makeFolder(stateDir);
+  await storage.createExclusive(identityIn(stateDir), Buffer.from(`${kind} ${randomUUID()}\n`));
+  const identity = String(await storage.readWhole(identityIn(stateDir))).trim();
   if (identity.startsWith(`${kind} `)) return identity;
   const [found, wanted] = kind === 'job' ? ['a standing cluster', 'one job'] : ['one unfinished job', 'a cluster'];
   throw new MillraceError('refused', `${stateDir} holds the state of ${found}, and cannot be used for ${wanted}`, {
@@ -35,5 +36,5 @@ export async function identifyState(stateDir: string, kind: StateKind): Promise<
 }
 
 export async function forgetIdentity(stateDir: string): Promise<void> {
-  await localStorage.remove([identityIn(stateDir)]);
+  await storage.remove([identityIn(stateDir)]);
 }

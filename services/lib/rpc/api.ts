@@ -37,6 +37,12 @@ export interface ShuffleApi {
   fetchPartition: Streaming<shuffle.FetchPartitionRequest, shuffle.FetchPartitionResponse>;
 }
 
+/** In a coordinator's answers to health checks. It rises with each change of leader. */
+export const TERM_HEADER = 'millrace-term';
+
+/** With `UNAVAILABLE`, the answer to every call on a coordinator that does not lead. */
+export const STANDING_BY = 'it is a standby, and not the leader';
+
 export type RpcStatus = keyof typeof import('@grpc/grpc-js').status;
 
 export class RpcError extends Error {
@@ -47,5 +53,15 @@ export class RpcError extends Error {
     message: string,
   ) {
     super(message);
+  }
+}
+
+/** Something answers at the address, but the two ends do not agree on TLS. */
+export class TlsMistake extends RpcError {
+  constructor(
+    message: string,
+    readonly hint: string,
+  ) {
+    super('UNAVAILABLE', message);
   }
 }

@@ -19,13 +19,34 @@ interface Call {
   method: MethodDefinition<unknown, unknown>;
 }
 
-export function toApi<Api>(definition: ServiceDefinition, client: Client, metadata: Metadata): Api {
-  return Object.fromEntries(
-    Object.entries(definition).map(([name, method]) => {
-      const invoke = method.responseStream ? receiveStream : method.requestStream ? sendStream : unary;
-      return [name, (request: never, signal?: AbortSignal) => invoke({ client, metadata, method }, request, signal)];
-    }),
-  ) as Api;
+/** The way to a server. */
+export interface Route {
+  client(signal?: AbortSignal): Client | Promise<Client>;
+  /** May find a better error than the one with which a call failed. */
+  explain(error: unknown): unknown;
+}
+
+export function toApi<Api>(definition: ServiceDefinition, route: Route, metadata: Metadata): Api {
+  const adapt = (method: Call['method']): ((request: never, signal?: AbortSignal) => unknown) => {
+    if (method.responseStream) {
+      return async function* (request, signal) {
+        try {
+          yield* receiveStream({ client: await route.client(signal), metadata, method }, request, signal);
+        } catch (error) {
+          throw await route.explain(error);
+        }
+      };
+    }
+    const invoke = method.requestStream ? sendStream : unary;
+    return async (request, signal) => {
+      try {
+        return await invoke({ client: await route.client(signal), metadata, method }, request, signal);
+      } catch (error) {
+        throw await route.explain(error);
+      }
+    };
+  };
+  return Object.fromEntries(Object.entries(definition).map(([name, method]) => [name, adapt(method)])) as Api;
 }
 
 function unary(
@@ -104,7 +125,7 @@ async function awaitReply(
   }
 }
 
-function toRpcError({ code, details }: ServiceError): RpcError {
+export function toRpcError({ code, details }: ServiceError): RpcError {
   // grpc-js has three names for a connection that broke in mid-call. Callers need only know that they may try again.
   const broke = code === status.CANCELLED || (code === status.INTERNAL && details.includes('RST_STREAM'));
   if (broke) return new RpcError('UNAVAILABLE', 'the connection was closed');

@@ -1,53 +1,57 @@
-import { Client, credentials, Metadata } from '@grpc/grpc-js';
+import { Metadata } from '@grpc/grpc-js';
 import { createReadStream } from 'node:fs';
-import { isIP } from 'node:net';
-import { checkServerIdentity } from 'node:tls';
 import { MillraceError } from '../job/failure.js';
 import { MiB } from '../job/units.js';
 import type { BlobApi, CoordinatorApi, JobApi, ShuffleApi } from './api.js';
-import { toApi } from './calls.js';
+import { toApi, type Route } from './calls.js';
+import { dial } from './dial.js';
 import { BlobServiceService, JobServiceService } from './generated/mr/v1/jobs.js';
 import { CoordinatorServiceService } from './generated/mr/v1/mr.js';
+import { LeaderFinder } from './leader-finder.js';
 import { shuffleDefinition } from './shuffle-definition.js';
-import { authorization, parseAddress, type Security } from './security.js';
-import { CLIENT_OPTIONS } from './transport.js';
+import { authorization, parseAddress, parseAddresses, type Security } from './security.js';
 
 export interface Connection {
   coordinator: CoordinatorApi;
   jobs: JobApi;
   blobs: BlobApi;
-  shuffle: ShuffleApi;
+  /** Fails the open calls, and starts on new sockets. */
+  reconnect(): void;
   close(): void;
 }
 
 /**
- * Connects on first use, and again whenever the connection breaks. Calls fail with an `RpcError`, or with the reason
- * of their signal. With TLS, the server's certificate must name its host or `otherName`.
+ * Connects to whichever coordinator of the list leads: on first use, and again whenever the connection breaks or
+ * another takes over. Calls fail with an `RpcError`, or with the reason of their signal.
  */
-export function connect(address: string, security: Security, otherName?: string): Connection {
-  const metadata = new Metadata();
-  const bearer = authorization(security);
-  if (bearer !== undefined) metadata.set('authorization', bearer);
-  const client = createClient(address, security, otherName);
+export function connect(addresses: string, security: Security): Connection {
+  const metadata = metadataOf(security);
+  const finder = new LeaderFinder(parseAddresses(addresses), security);
   return {
-    coordinator: toApi(CoordinatorServiceService, client, metadata),
-    jobs: toApi(JobServiceService, client, metadata),
-    blobs: toApi(BlobServiceService, client, metadata),
-    shuffle: toApi(shuffleDefinition, client, metadata),
-    close: () => client.close(),
+    coordinator: toApi(CoordinatorServiceService, finder, metadata),
+    jobs: toApi(JobServiceService, finder, metadata),
+    blobs: toApi(BlobServiceService, finder, metadata),
+    reconnect: () => finder.reconnect(),
+    close: () => finder.close(),
   };
 }
 
-function createClient(address: string, { tls }: Security, otherName?: string): Client {
-  const { host } = parseAddress(address);
-  const target = `dns:${address}`;
-  if (tls === undefined) return new Client(target, credentials.createInsecure(), CLIENT_OPTIONS);
-  const secure = credentials.createSsl(tls.ca, null, null, {
-    checkServerIdentity: (_, cert) => checkServerIdentity(host, cert) && checkServerIdentity(otherName ?? host, cert),
-  });
-  // TLS forbids an IP address as the name that a client announces. The check above does not use that name.
-  const announced = isIP(host) === 0 ? {} : { 'grpc.ssl_target_name_override': 'millrace' };
-  return new Client(target, secure, { ...CLIENT_OPTIONS, ...announced });
+/** With TLS, the worker's certificate must name its host or one of `otherNames`. */
+export function connectToWorker(
+  address: string,
+  security: Security,
+  otherNames: string[] = [],
+): { shuffle: ShuffleApi; close(): void } {
+  const client = dial(address, security, [parseAddress(address).host, ...otherNames]);
+  const route: Route = { client: () => client, explain: (error) => error };
+  return { shuffle: toApi(shuffleDefinition, route, metadataOf(security)), close: () => client.close() };
+}
+
+function metadataOf(security: Security): Metadata {
+  const metadata = new Metadata();
+  const bearer = authorization(security);
+  if (bearer !== undefined) metadata.set('authorization', bearer);
+  return metadata;
 }
 
 /** Sends a file, unless the coordinator already has it. */

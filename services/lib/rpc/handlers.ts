@@ -18,7 +18,8 @@ import { RpcError } from './api.js';
 /** Details travel in a header, and peers drop a call whose headers are too large. */
 const MAX_DETAILS_LENGTH = 2000;
 
-type Method = (request: unknown, signal: AbortSignal) => unknown;
+/** `peer` is the caller's address and port. */
+type Method = (request: unknown, signal: AbortSignal, peer?: () => string) => unknown;
 
 /** A method of `overrides` takes the place of `api`'s own. */
 export function toHandlers(
@@ -42,7 +43,7 @@ function replyOnce(method: Method, requestStream: boolean): UntypedHandleCall {
     const request = requestStream
       ? (call as Readable).iterator({ destroyOnReturn: false })
       : (call as ServerUnaryCall<unknown, unknown>).request;
-    whileWanted(call, (signal) => method(request, signal)).then(
+    whileWanted(call, (signal) => method(request, signal, () => call.getPeer())).then(
       (response) => reply(null, response),
       (error) => reply(toStatus(error)),
     );

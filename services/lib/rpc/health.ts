@@ -1,29 +1,45 @@
-import type { Server, ServiceDefinition } from '@grpc/grpc-js';
-import { loadSync } from '@grpc/proto-loader';
-import { once } from 'node:events';
-import { packageFile } from '../job/package-files.js';
-import { RpcError } from './api.js';
-import { toHandlers } from './handlers.js';
+// gRPC's health protocol. The empty name stands for the process, and a standby's own services are NOT_SERVING.
+import { ServerInterceptingCall, status, type ServerInterceptor } from '@grpc/grpc-js';
+import { HealthImplementation, type ServingStatus } from 'grpc-health-check';
+import { TERM_HEADER } from './api.js';
 
 export const HEALTH_SERVICE = 'grpc.health.v1.Health';
 
-type Request = { service: string };
-type Response = { status: 'SERVING' | 'NOT_SERVING' | 'SERVICE_UNKNOWN' };
+export class Health extends HealthImplementation {
+  private term?: number;
+  private isClosing = false;
 
-export function addHealth(server: Server, services: readonly string[], closing: AbortSignal): void {
-  const isKnown = (service: string): boolean => service === '' || services.includes(service);
-  const api = {
-    Check({ service }: Request): Response {
-      if (!isKnown(service)) throw new RpcError('NOT_FOUND', 'no such service is served here');
-      return { status: closing.aborted ? 'NOT_SERVING' : 'SERVING' };
-    },
-    async *Watch({ service }: Request, signal: AbortSignal): AsyncIterable<Response> {
-      yield { status: isKnown(service) ? 'SERVING' : 'SERVICE_UNKNOWN' };
-      if (!closing.aborted) await once(closing, 'abort', { signal });
-      yield { status: 'NOT_SERVING' };
-    },
+  constructor(private readonly services: readonly string[]) {
+    super({ '': 'SERVING' });
+  }
+
+  /** With no term, the server stands by. */
+  setTerm(term: number | undefined): void {
+    this.term = term;
+    this.setAll(this.services, term === undefined ? 'NOT_SERVING' : 'SERVING');
+  }
+
+  close(): void {
+    this.isClosing = true;
+    this.setAll(['', ...this.services], 'NOT_SERVING');
+  }
+
+  /** Adds the term to each answer, and ends the watches that would hold up a shutdown. */
+  readonly interceptor: ServerInterceptor = ({ path, responseStream }, call) => {
+    if (!path.startsWith(`/${HEALTH_SERVICE}/`)) return new ServerInterceptingCall(call);
+    return new ServerInterceptingCall(call, {
+      sendMetadata: (metadata, send) => {
+        if (this.term) metadata.set(TERM_HEADER, String(this.term));
+        send(metadata);
+      },
+      sendMessage: (message, send) => {
+        send(message);
+        if (responseStream && this.isClosing) call.sendStatus({ code: status.OK, details: '' });
+      },
+    });
   };
-  const loaded = loadSync(packageFile('proto/grpc/health/v1/health.proto'), { enums: String, defaults: true });
-  const definition = loaded[HEALTH_SERVICE] as ServiceDefinition;
-  server.addService(definition, toHandlers(definition, api));
+
+  private setAll(services: readonly string[], state: ServingStatus): void {
+    for (const service of services) this.setStatus(service, state);
+  }
 }

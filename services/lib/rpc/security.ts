@@ -1,5 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { BlockList, isIP } from 'node:net';
+import { networkInterfaces } from 'node:os';
 import { errorMessage, MillraceError } from '../job/failure.js';
 
 export interface Security {
@@ -25,16 +26,30 @@ export function parseAddress(text: string): Address {
   return { host: ipv6 ?? name, port: Number(port) };
 }
 
+/** One address, or several with commas between them. */
+export function parseAddresses(text: string): Address[] {
+  return text.split(',').map((part) => parseAddress(part.trim()));
+}
+
 export function formatAddress({ host, port }: Address): string {
   return isIP(host) === 6 ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
+const LOOPBACK = new BlockList();
+LOOPBACK.addSubnet('127.0.0.0', 8);
+LOOPBACK.addAddress('::1', 'ipv6');
+
 export function isLoopback(host: string): boolean {
   if (isIP(host) === 0) return host.toLowerCase() === 'localhost';
-  const loopback = new BlockList();
-  loopback.addSubnet('127.0.0.0', 8);
-  loopback.addAddress('::1', 'ipv6');
-  return loopback.check(host, isIP(host) === 6 ? 'ipv6' : 'ipv4');
+  return LOOPBACK.check(host, isIP(host) === 6 ? 'ipv6' : 'ipv4');
+}
+
+/** Whether the IP address is one of this machine's at present. */
+export function isOwnAddress(ip: string): boolean {
+  const plain = ip.replace(/^::ffff:(?=\d+\.)|%.*$/g, '');
+  return (
+    isLoopback(plain) || Object.values(networkInterfaces()).some((all) => all?.some(({ address }) => address === plain))
+  );
 }
 
 export function assertMayListen(address: string, security: Security): void {

@@ -9,12 +9,11 @@ import {
   type ServiceDefinition,
 } from '@grpc/grpc-js';
 import { lookup } from 'node:dns/promises';
-import { setMaxListeners } from 'node:events';
 import { createSecureContext } from 'node:tls';
 import { promisify } from 'node:util';
 import { errorMessage, MillraceError } from '../job/failure.js';
 import { toHandlers } from './handlers.js';
-import { addHealth, HEALTH_SERVICE } from './health.js';
+import { Health, HEALTH_SERVICE } from './health.js';
 import { addReflection } from './reflection.js';
 import {
   assertMayListen,
@@ -36,39 +35,45 @@ export interface ServeOptions {
   listen: string;
   security: Security;
   maxRequestBytes: number;
+  /** Its first term. With none, it stands by. */
+  term?: number | 'none';
 }
 
 export interface RpcServer {
   /** With the port that was chosen, if 0 was asked for. */
   address: string;
+  /** Tells clients that this server leads, and outranks those of lower terms. With none, that it stands by. */
+  setTerm(term: number | undefined): void;
   close(): Promise<void>;
 }
 
 /** Serves these services, with health and reflection. */
-export async function serve({ services, listen, security, maxRequestBytes }: ServeOptions): Promise<RpcServer> {
+export async function serve(options: ServeOptions): Promise<RpcServer> {
+  const { services, listen, security, maxRequestBytes, term = 0 } = options;
   assertMayListen(listen, security);
   const credentials = serverCredentials(security);
   // grpc-js would print its own line about a taken port, before ours.
   if (process.env.GRPC_VERBOSITY === undefined) setLogVerbosity(logVerbosity.NONE);
 
+  const names = services.map(({ definition }) => serviceOf(Object.values(definition)[0].path));
+  const health = new Health(names);
+  health.setTerm(term === 'none' ? undefined : term);
   const server = new Server({
     ...TRANSPORT_OPTIONS,
     'grpc.max_receive_message_length': maxRequestBytes,
-    interceptors: authorization(security) === undefined ? [] : [requireToken(security)],
+    interceptors: [health.interceptor, ...(authorization(security) === undefined ? [] : [requireToken(security)])],
   });
-  const closing = new AbortController();
-  setMaxListeners(0, closing.signal);
-  const names = [...services.map(({ definition }) => serviceOf(Object.values(definition)[0].path)), HEALTH_SERVICE];
   for (const { definition, api, overrides } of services) {
     server.addService(definition, toHandlers(definition, api, overrides));
   }
-  addHealth(server, names, closing.signal);
-  addReflection(server, names);
+  health.addToServer(server);
+  addReflection(server, [...names, HEALTH_SERVICE]);
 
   return {
     address: await bind(server, listen, credentials),
+    setTerm: (term) => health.setTerm(term),
     async close() {
-      closing.abort();
+      health.close();
       await new Promise((resolve) => {
         server.tryShutdown(resolve);
         setTimeout(resolve, CLOSE_GRACE_MS).unref();

@@ -29,7 +29,8 @@ export function lacksCredentials(error: unknown): boolean {
 export function mayPass(error: unknown): boolean {
   const status = statusOf(error) ?? 0;
   if (status >= 500) return status !== 501;
-  if (status === 408 || status === 429 || lacksCredentials(error)) return true;
+  // 409 answers a conditional write that met another in flight.
+  if ([408, 409, 429].includes(status) || lacksCredentials(error)) return true;
   // A copy that fails after its headers were sent has the status 200.
   const isPassing = /^(TimeoutError|RequestTimeout|SlowDown|InternalError)$/.test(nameOf(error) ?? '');
   return isPassing || NETWORK_CODES.test(errorCode(error) ?? '');

@@ -29,7 +29,7 @@ export async function putIf(
     const put = new PutObjectCommand({ ...parseS3(location), Body: contents, ...condition });
     return await unlessMissing(client.send(put).then(({ ETag = '' }) => ETag));
   } catch (error) {
-    if (statusOf(error) === 409 || statusOf(error) === 412) return undefined;
+    if (statusOf(error) === 412) return undefined;
     throw error;
   }
 }
