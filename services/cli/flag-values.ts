@@ -64,6 +64,12 @@ export const address: Parser<string> = (value) => {
   }
 };
 
+export const addresses: Parser<string> = (value) =>
+  value
+    .split(',')
+    .map((part) => address(part.trim()))
+    .join();
+
 /** A tab is hard to type in a shell. */
 export const delimiter: Parser<string> = (value) => (value === '\\t' || value === 'tab' ? '\t' : text(value));
 

@@ -57,13 +57,14 @@ export const FLAGS = {
   slots: flag('N', values.count(RANGES.slots), 'tasks at once (the cores available)'),
   scratch: flag('DIR', values.text, "for intermediate data (the system's temporary folder)"),
 
-  coordinator: flag('HOST:PORT', values.address, `the coordinator to call (${DEFAULT_COORDINATOR})`),
+  coordinator: flag('HOST:PORT', values.addresses, `the coordinator, or several with commas (${DEFAULT_COORDINATOR})`),
   detach: toggle("print the job's id, and do not wait for it"),
   engine: flag('NAME', values.choice('millrace', 'spark'), 'millrace, or spark to hand the job to spark-submit'),
   master: flag('URL', values.text, "Spark's master"),
   conf: repeatable('KEY=VALUE', values.text, 'a Spark setting'),
 
-  state: flag('DIR', values.text, "for the journal (one job: the output's staging folder)"),
+  state: flag('DIR', values.text, "for the journal: a folder or an s3:// URL (one job: the output's staging folder)"),
+  standby: toggle('wait while another coordinator uses the --state folder, and take over when it stops'),
   stay: toggle('keep serving after the job has ended, for inspection'),
   listen: flag('HOST:PORT', values.address, `the gRPC address (${DEFAULT_COORDINATOR})`),
   advertise: flag('HOST[:PORT]', values.text, 'where other workers reach this one (its own address)'),

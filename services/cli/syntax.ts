@@ -50,7 +50,7 @@ export const SYNTAX = {
     details: `With inputs it serves one job and exits; the workers bring the plugin, unless --plugin is given.
 With --state and no inputs it stays up, and takes jobs from \`mr run --coordinator\`.`,
     flags: {
-      Service: ['listen', 'state', 'taskTimeout', 'http', 'insecure', ...TLS_FLAGS, ...LOG_FLAGS],
+      Service: ['listen', 'state', 'standby', 'taskTimeout', 'http', 'insecure', ...TLS_FLAGS, ...LOG_FLAGS],
       'One job': ['plugin', ...JOB_FLAGS, 'external', 'stay', 'scratch'],
       Reuse: REUSE_FLAGS,
       Input: INPUT_FLAGS,

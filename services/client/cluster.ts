@@ -37,6 +37,16 @@ export class Cluster {
     this.connection.close();
   }
 
+  /** The coordinator's `--cache`, if it has one. */
+  async defaultCache(): Promise<string | undefined> {
+    const fromOlderRelease = (error: unknown): { cache: string } => {
+      if (error instanceof RpcError && error.status === 'UNIMPLEMENTED') return { cache: '' };
+      throw error;
+    };
+    const { cache } = await this.call((signal) => this.connection.jobs.getDefaults({}, signal).catch(fromOlderRelease));
+    return cache || undefined;
+  }
+
   async submit({ spec, paths }: PreparedJob): Promise<string> {
     const { jobs, blobs } = this.connection;
     const request = { requestId: randomUUID(), specJson: JSON.stringify(spec) };
@@ -72,6 +82,11 @@ export class Cluster {
 
   async status(jobId: string): Promise<JobStatus> {
     return statusOf((await this.call((signal) => this.connection.jobs.getJob({ jobId }, signal))).job!);
+  }
+
+  /** How many finished tasks the job took over from a failed run. */
+  async restoredTasks(jobId: string): Promise<number> {
+    return (await this.call((signal) => this.connection.jobs.getJob({ jobId }, signal))).job!.restoredTasks ?? 0;
   }
 
   async jobs(): Promise<JobStatus[]> {

@@ -1,5 +1,6 @@
 import { failure, MillraceError, type Failure } from '../lib/job/failure.js';
 import type { Summary } from '../lib/job/summary.js';
+import { counted } from '../lib/job/units.js';
 import { enumWord } from '../lib/rpc/enum-word.js';
 import type { Job, Stage } from '../lib/rpc/generated/mr/v1/jobs.js';
 
@@ -78,4 +79,8 @@ export function outcomeOf(status: JobStatus): Summary {
 function stageOf(stage: Stage | undefined): StageStatus {
   const { tasks = 0, accepted = 0, running = 0, fraction = 0 } = stage ?? {};
   return { tasks, accepted, running, fraction };
+}
+
+export function restoredNotice(tasks: number): string {
+  return `resuming from the failed run, with ${counted(tasks, 'task')} already done; --fresh starts over`;
 }

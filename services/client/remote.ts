@@ -1,7 +1,7 @@
 // Jobs on a cluster. gRPC loads only when one of these is called.
 import type { Summary } from '../lib/job/summary.js';
 import type { Cluster, ConnectOptions } from './cluster.js';
-import { outcomeOf, type AttemptLog, type JobStatus } from './job-status.js';
+import { outcomeOf, restoredNotice, type AttemptLog, type JobStatus } from './job-status.js';
 import type { ClusterOptions, RunOptions } from './options.js';
 
 const CANCEL_TIMEOUT_MS = 5000;
@@ -24,7 +24,11 @@ export async function awaitJob(
   const { signal, log, onProgress, onOutput } = options;
   let last: JobStatus | undefined;
   try {
-    if (log && (await cluster.workers()).length === 0) log('warn', 'no worker is connected yet, so the job waits');
+    if (log) {
+      const [restored, workers] = await Promise.all([cluster.restoredTasks(jobId), cluster.workers()]);
+      if (restored > 0) log('info', restoredNotice(restored), { job: jobId });
+      if (workers.length === 0) log('warn', 'no worker is connected yet, so the job waits');
+    }
     for await (last of cluster.watch(jobId)) onProgress?.(last);
   } catch (error) {
     if (signal?.aborted) {

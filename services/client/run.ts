@@ -5,6 +5,7 @@ import type { JobShape } from '../lib/job/spec.js';
 import type { Summary } from '../lib/job/summary.js';
 import { availableCores } from '../worker/cores.js';
 import { RunnerPool } from '../runner/pool.js';
+import type { Cluster } from './cluster.js';
 import type { LocalOptions } from './local.js';
 import { settingsOf, type ClusterOptions, type JobOptions, type RunOptions } from './options.js';
 import { prepareJob, type PreparedJob, type PrepareContext, type PrepareOptions } from './prepare.js';
@@ -44,17 +45,15 @@ export async function launch(options: LaunchOptions): Promise<Summary> {
   const { coordinator } = options;
   if (coordinator === undefined) return launchLocally(options);
   if (options.profile !== undefined) throw new MillraceError('refused', 'only a job on this machine can be profiled');
-  return withPortableJob(options, (job) =>
-    withCluster({ ...options, coordinator }, async (cluster) => {
-      const jobId = await cluster.submit(job);
-      options.log?.('info', `submitted job ${jobId} to ${coordinator}`, { job: jobId });
-      return awaitJob(cluster, jobId, { ...options, coordinator });
-    }),
-  );
+  return withClusterJob({ ...options, coordinator }, async (cluster, job) => {
+    const jobId = await cluster.submit(job);
+    options.log?.('info', `submitted job ${jobId} to ${coordinator}`, { job: jobId });
+    return awaitJob(cluster, jobId, { ...options, coordinator });
+  });
 }
 
 export function launchDetached(options: LaunchOptions & ClusterOptions): Promise<string> {
-  return withPortableJob(options, (job, workspace) => {
+  return withClusterJob(options, (cluster, job, workspace) => {
     if (
       Object.values(job.spec.inputs).some((files) => files.some(({ location }) => location.startsWith(workspace + sep)))
     ) {
@@ -62,7 +61,18 @@ export function launchDetached(options: LaunchOptions & ClusterOptions): Promise
         hint: 'Save the data where the workers can read it.',
       });
     }
-    return withCluster(options, (cluster) => cluster.submit(job));
+    return cluster.submit(job);
+  });
+}
+
+/** Planning looks for checkpoints in the cache, so the coordinator is asked for its default first. */
+function withClusterJob<T>(
+  options: LaunchOptions & ClusterOptions,
+  work: (cluster: Cluster, job: PreparedJob, workspace: string) => Promise<T>,
+): Promise<T> {
+  return withCluster(options, async (cluster) => {
+    const cache = options.cache ?? (await cluster.defaultCache());
+    return withPortableJob({ ...options, cache }, (job, workspace) => work(cluster, job, workspace));
   });
 }
 

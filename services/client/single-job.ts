@@ -3,7 +3,7 @@ import { openSingleJob, type SingleJob, type SingleJobOptions } from '../coordin
 import type { Log } from '../lib/job/log.js';
 import type { JobSpec } from '../lib/job/spec.js';
 import { counted } from '../lib/job/units.js';
-import { statusOf, type JobStatus } from './job-status.js';
+import { restoredNotice, statusOf, type JobStatus } from './job-status.js';
 
 export const DEFAULT_LEASE_MS = 10_000;
 
@@ -19,10 +19,6 @@ export async function openJob(spec: JobSpec, options: SingleJobOptions, announce
     announce('info', `resuming job ${opened.jobId}, with ${counted(done, 'task')} already done`, { job: opened.jobId });
   } else if (job!.restoredTasks) announce('info', restoredNotice(job!.restoredTasks), { job: opened.jobId });
   return opened;
-}
-
-export function restoredNotice(tasks: number): string {
-  return `resuming from the failed run, with ${counted(tasks, 'task')} already done; --fresh starts over`;
 }
 
 /** If `setUp` fails, a job that this run began is cancelled, so that the refusal leaves nothing behind. */

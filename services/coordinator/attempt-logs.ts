@@ -16,14 +16,27 @@ interface Entry extends Omit<AttemptLog, 'text' | 'droppedBytes'> {
   end: number;
 }
 
-/** The end of what each attempt printed, in memory. The logs that have been quiet longest make room for others. */
+/** Some of an attempt's output, as it is journaled. */
+export interface Printed extends Omit<Entry, 'tail' | 'end'> {
+  type: 'attempt-printed';
+  offset: number;
+  base64: string;
+}
+
+export function printedBy(attempt: Attempt, { offset, data }: LogChunk): Printed {
+  const { id: attemptId, workerId, task } = attempt;
+  const source = { jobId: jobOf(attempt).id, attemptId, workerId, task: taskName(task) };
+  return { type: 'attempt-printed', ...source, offset, base64: data.toString('base64') };
+}
+
+/** The end of what each attempt printed. The logs that have been quiet longest make room for others. */
 export class AttemptLogs {
   private readonly entries = new Map<string, Entry>();
   private bytes = 0;
 
-  add(attempt: Attempt, { offset, data }: LogChunk): void {
-    const jobId = jobOf(attempt).id;
-    const key = `${jobId}/${attempt.id}`;
+  add({ jobId, attemptId, workerId, task, offset, base64 }: Printed): void {
+    const data = Buffer.from(base64, 'base64');
+    const key = `${jobId}/${attemptId}`;
     const old = this.entries.get(key);
     const end = offset + data.length;
     if (data.length === 0 || end <= (old?.end ?? 0)) return;
@@ -34,8 +47,7 @@ export class AttemptLogs {
     const tail = Buffer.allocUnsafeSlow(joined.length);
     joined.copy(tail);
     this.remove(key);
-    const { id: attemptId, workerId, task } = attempt;
-    this.entries.set(key, { jobId, attemptId, workerId, task: taskName(task), tail, end });
+    this.entries.set(key, { jobId, attemptId, workerId, task, tail, end });
     this.bytes += tail.length + ENTRY_BYTES;
     for (const oldest of this.entries.keys()) {
       if (this.bytes <= BYTES_IN_ALL) break;
@@ -51,6 +63,13 @@ export class AttemptLogs {
       .map(({ attemptId, task, workerId, tail, end }) => {
         return { attemptId, task, workerId, text: tail.toString(), droppedBytes: end - tail.length };
       });
+  }
+
+  /** Adding these to empty logs gives these logs. */
+  *snapshot(): Generator<Printed> {
+    for (const { tail, end, ...source } of this.entries.values()) {
+      yield { type: 'attempt-printed', ...source, offset: end - tail.length, base64: tail.toString('base64') };
+    }
   }
 
   private remove(key: string): void {

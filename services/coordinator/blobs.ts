@@ -9,7 +9,7 @@ import { RpcError, type BlobApi } from '../lib/rpc/api.js';
 import { storage } from '../lib/storage/index.js';
 
 /** A client puts its blobs before it submits the job that names them, so a blob that no job uses is kept a while. */
-const UNUSED_GRACE_MS = 10 * 60_000;
+export const UNUSED_GRACE_MS = 10 * 60_000;
 
 /** Plugin bundles and side files, each in a file named by its SHA-256. They are as durable as the journal. */
 export class BlobStore implements BlobApi {

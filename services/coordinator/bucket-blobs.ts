@@ -13,6 +13,8 @@ export class BucketBlobs implements BlobApi {
   private readonly wantedAtMs = new Map<string, number>();
   /** Those that this leader has written to the bucket, or read from it whole. */
   private readonly stored = new Set<string>();
+  /** Only the leader adds blobs, so one listing spares a request for each new one. Undefined if that failed. */
+  private readonly inherited: Promise<string[] | undefined>;
   private readonly fetching = new Map<string, Promise<boolean>>();
 
   constructor(
@@ -21,6 +23,10 @@ export class BucketBlobs implements BlobApi {
     private readonly assertOwner: () => Promise<void>,
   ) {
     this.copies = new BlobStore(join(scratch, 'blobs'));
+    this.inherited = storage.list(folder).then(
+      (entries) => entries.map(({ name }) => name),
+      () => undefined,
+    );
   }
 
   async hasBlob({ digest }: { digest: string }): Promise<{ present: boolean }> {
@@ -75,6 +81,7 @@ export class BucketBlobs implements BlobApi {
   }
 
   private async fetch(digest: string): Promise<boolean> {
+    if (!this.stored.has(digest) && (await this.inherited)?.includes(digest) === false) return false;
     const entry = await storage.stat(`${this.folder}/${digest}`);
     if (entry === undefined || (await this.copies.putBlob(chunksOf(entry))).digest !== digest) return false;
     this.stored.add(digest);

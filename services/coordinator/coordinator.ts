@@ -5,7 +5,6 @@ import type * as api from '../lib/rpc/generated/mr/v1/jobs.js';
 import type * as mr from '../lib/rpc/generated/mr/v1/mr.js';
 import { storage as realStorage } from '../lib/storage/index.js';
 import type { Storage } from '../lib/storage/storage.js';
-import { AttemptLogs } from './attempt-logs.js';
 import { systemClock, type Clock } from './clock.js';
 import { Driver, type DriverOptions } from './driver.js';
 import { Finisher } from './finisher.js';
@@ -32,7 +31,7 @@ export interface CoordinatorOptions extends Omit<DriverOptions, 'clock'> {
   newJobId?: () => string;
 }
 
-/** Answers workers and clients. No answer leaves before the facts behind it are in the journal. */
+/** Answers workers and clients. No answer leaves before the facts behind it are in the journal, but see `mayOffer`. */
 export class Coordinator implements CoordinatorApi, JobApi {
   /** Resolves if the coordinator stops by itself: its journal failed, or another coordinator took over. */
   readonly crashed: Promise<Error>;
@@ -41,7 +40,6 @@ export class Coordinator implements CoordinatorApi, JobApi {
   private readonly finisher: Finisher;
   private readonly sweeper: Sweeper;
   private readonly keeper: Keeper;
-  private readonly logs = new AttemptLogs();
   /** Submissions that are still claiming their output, by request id. */
   private readonly submitting = new Map<string, Promise<string>>();
 
@@ -172,7 +170,7 @@ export class Coordinator implements CoordinatorApi, JobApi {
   async getLogs({ jobId, attemptId }: api.GetLogsRequest): Promise<api.GetLogsResponse> {
     const job = this.jobOf(jobId);
     if (attemptId >= job.nextAttemptId) throw new RpcError('NOT_FOUND', `job ${job.id} has no attempt ${attemptId}`);
-    return this.driver.durable({ logs: this.logs.read(job.id, attemptId) });
+    return this.driver.durable({ logs: this.driver.logs.read(job.id, attemptId) });
   }
 
   async submitJob({ requestId, specJson }: api.SubmitJobRequest): Promise<api.SubmitJobResponse> {
@@ -215,7 +213,13 @@ export class Coordinator implements CoordinatorApi, JobApi {
     await publisher.claim(jobId, spec);
     try {
       const staging = publisher.stagingOf(jobId, spec.output);
-      this.driver.handle({ type: 'submit', jobId, requestId, staging, ...(await this.keeper.begin(jobId, spec, staging)) });
+      this.driver.handle({
+        type: 'submit',
+        jobId,
+        requestId,
+        staging,
+        ...(await this.keeper.begin(jobId, spec, staging)),
+      });
     } catch (error) {
       await this.keeper.release(jobId);
       await publisher.release(jobId, spec.output);
@@ -231,7 +235,7 @@ export class Coordinator implements CoordinatorApi, JobApi {
     const job = this.jobOf(request.jobId);
     const attempt = job.attempts.get(attemptId);
     const { verdict } = this.driver.handle({ type: 'report', job, kind, workerId, attemptId, news });
-    if (attempt && log) this.logs.add(attempt, log);
+    if (attempt && log) this.driver.addLog(attempt, log);
     return this.driver.durable({ verdict: VERDICTS[verdict!] });
   }
 

@@ -1,20 +1,26 @@
 import { errorMessage } from '../lib/job/failure.js';
 import type { Log } from '../lib/job/log.js';
 import { RpcError } from '../lib/rpc/api.js';
+import type { LogChunk } from '../lib/rpc/generated/mr/v1/mr.js';
+import { AttemptLogs, printedBy } from './attempt-logs.js';
 import type { Clock } from './clock.js';
 import type { Journal } from './journal/journal.js';
-import { Ledger, recoverState } from './ledger.js';
+import { encodeSnapshot, Ledger, recoverState } from './ledger.js';
 import { narrate } from './narration.js';
 import { toRpcError } from './refusals.js';
 import { apply } from './scheduler/apply.js';
 import { step, type Decision, type Event } from './scheduler/decide.js';
 import { isFact, type Change } from './scheduler/facts.js';
 import { Refusal } from './scheduler/refusal.js';
-import type { State } from './scheduler/state.js';
+import type { Attempt, Stage, State } from './scheduler/state.js';
 import { Waiters, type WaitLimits } from './waiters.js';
 
 const TICKS_PER_LEASE = 10;
 const MAX_TICK_MS = 500;
+/** Part of the journal's format: a release that raises it must not share a state with one that has less. */
+const MAX_EARLY_OFFERS = 1000;
+/** Beside a longer task, the wait for a distant journal hardly counts. */
+const SHORT_TASK_MS = 1000;
 
 export interface DriverOptions {
   journal: Journal;
@@ -35,6 +41,7 @@ export interface Observer {
 /** Runs the scheduler against a clock and a journal. */
 export class Driver {
   readonly state: State;
+  readonly logs = new AttemptLogs();
   readonly clock: Clock;
   readonly log: Log;
   /** The journal failed, another coordinator took over, or an invariant broke. The driver has then stopped. */
@@ -48,21 +55,25 @@ export class Driver {
   private lastTick: { wallMs: number; awakeMs: number; write?: object };
   private cancelTick: () => void;
   private onCrash!: (error: Error) => void;
+  /** The sync of the latest fact that did more than start or accept an attempt. */
+  private lastTurn: Promise<void> = Promise.resolve();
   private ticks = 0;
   private stopReason?: string;
 
   constructor({ journal, leaseMs, singleJob, log, clock }: DriverOptions) {
-    this.state = recoverState(journal.recovered, leaseMs);
+    this.state = recoverState(journal.recovered, leaseMs, this.logs);
     this.clock = clock;
     this.log = log;
     this.crashed = new Promise((resolve) => (this.onCrash = resolve));
     this.journal = journal;
     this.singleJob = singleJob;
-    this.ledger = new Ledger(journal, this.state, (error) => this.crash(error));
+    const takeSnapshot = (): Buffer[] => encodeSnapshot(this.state, singleJob ? undefined : this.logs);
+    this.ledger = new Ledger(journal, takeSnapshot, (error) => this.crash(error));
     this.conditions = new Waiters(clock);
     this.tickMs = Math.min(leaseMs / TICKS_PER_LEASE, MAX_TICK_MS);
     this.lastTick = { wallMs: clock.now(), awakeMs: 0 };
     this.cancelTick = clock.after(this.tickMs, () => this.tick());
+    if (journal.isDistant) this.handle({ type: 'skip-attempt-ids', count: MAX_EARLY_OFFERS });
   }
 
   get isStopped(): boolean {
@@ -82,7 +93,10 @@ export class Driver {
       const decision = step(this.state, event, (change) => {
         changes.push(change);
         narrate(this.state, change, this.log);
-        if (isFact(change)) this.ledger.add(change);
+        if (!isFact(change)) return;
+        this.ledger.add(change);
+        if (change.type !== 'attempt-started' && change.type !== 'attempt-accepted')
+          this.lastTurn = this.ledger.synced();
       });
       if (changes.length > 0) for (const observer of this.observers) observer.changed(changes);
       if (changes.some(({ type }) => type === 'output-released' || type === 'worker-left')) {
@@ -101,6 +115,25 @@ export class Driver {
     await this.ledger.synced();
     this.assertRunning();
     return answer as Answer;
+  }
+
+  /**
+   * Resolves when an attempt that was just started may be handed out. With a distant journal, a short task does not
+   * wait for the fact that starts it. If that is lost, the successor has its worker abandon it, and skips every id that
+   * could be in use. Nothing follows from such an attempt until its acceptance is durable.
+   */
+  async mayOffer({ count, acceptedMs }: Stage): Promise<void> {
+    const isShort = acceptedMs < count.accepted * SHORT_TASK_MS;
+    const isEarly = this.journal.isDistant && isShort && this.ledger.backlog <= MAX_EARLY_OFFERS;
+    await (isEarly ? this.lastTurn : this.ledger.synced());
+    this.assertRunning();
+  }
+
+  /** A standing cluster journals it, so a worker need keep nothing that was acknowledged. */
+  addLog(attempt: Attempt, chunk: LogChunk): void {
+    const printed = printedBy(attempt, chunk);
+    this.logs.add(printed);
+    if (!this.singleJob) this.ledger.add(printed);
   }
 
   /** Waits for a condition that a job settling or a worker leaving makes true, or until the driver stops. */

@@ -57,8 +57,7 @@ export class Finisher implements Observer {
     for (let failures = 0; !isSettled(job);) {
       // Each step acts on a fact, so the fact must be durable, and this coordinator still in charge.
       const { phase } = job;
-      await this.driver.durable();
-      await this.driver.assertOwner();
+      await Promise.all([this.driver.durable(), this.driver.assertOwner()]);
       if (job.phase !== phase) continue;
       const event = await this.takeStep(job).catch((error: unknown) => this.judge(job, error, ++failures));
       this.driver.handle(event);

@@ -1,4 +1,5 @@
 import { errorMessage, MillraceError } from '../lib/job/failure.js';
+import { AttemptLogs, type Printed } from './attempt-logs.js';
 import type { Journal } from './journal/journal.js';
 import { apply } from './scheduler/apply.js';
 import type { Fact } from './scheduler/facts.js';
@@ -9,13 +10,19 @@ import { upgradeFact, upgradeSnapshot } from './scheduler/upgrade.js';
 const NEWLINE = 0x0a;
 const CHUNK_LENGTH = 1 << 20;
 
-/** The state that a journal's earlier owners left. */
-export function recoverState({ snapshot, records }: Journal['recovered'], leaseMs: number): State {
+/** The state that a journal's earlier owners left. What their attempts printed goes into `logs`. */
+export function recoverState(
+  { snapshot, records }: Journal['recovered'],
+  leaseMs: number,
+  logs = new AttemptLogs(),
+): State {
   const state = emptyState(leaseMs);
   try {
-    if (snapshot) restore(state, upgradeSnapshot(decodeSnapshot(snapshot)));
+    if (snapshot) restore(state, upgradeSnapshot(decodeSnapshot(snapshot, logs)));
     for (const record of records) {
-      for (const fact of upgradeFact(state, JSON.parse(record.toString()) as Fact)) apply(state, fact);
+      const read = JSON.parse(record.toString()) as Fact | Printed;
+      if (read.type === 'attempt-printed') logs.add(read);
+      else for (const fact of upgradeFact(state, read)) apply(state, fact);
     }
   } catch (error) {
     throw new MillraceError('refused', `the journal cannot be replayed: ${errorMessage(error)}`, {
@@ -26,21 +33,25 @@ export function recoverState({ snapshot, records }: Journal['recovered'], leaseM
 }
 
 /** One JSON value a line, in pieces. */
-export function encodeSnapshot(state: State): Buffer[] {
+export function encodeSnapshot(state: State, logs?: AttemptLogs): Buffer[] {
   const chunks: Buffer[] = [];
   let text = '';
-  for (const entry of snapshotEntries(state)) {
-    text += `${JSON.stringify(entry)}\n`;
-    if (text.length < CHUNK_LENGTH) continue;
-    chunks.push(Buffer.from(text));
-    text = '';
+  for (const entries of [snapshotEntries(state), logs?.snapshot() ?? []]) {
+    for (const entry of entries) {
+      text += `${JSON.stringify(entry)}\n`;
+      if (text.length < CHUNK_LENGTH) continue;
+      chunks.push(Buffer.from(text));
+      text = '';
+    }
   }
   return [...chunks, Buffer.from(text)];
 }
 
-function* decodeSnapshot(bytes: Buffer): Generator<SnapshotEntry> {
+function* decodeSnapshot(bytes: Buffer, logs: AttemptLogs): Generator<SnapshotEntry> {
   for (let start = 0, end; (end = bytes.indexOf(NEWLINE, start)) >= 0; start = end + 1) {
-    yield JSON.parse(bytes.toString('utf8', start, end)) as SnapshotEntry;
+    const entry = JSON.parse(bytes.toString('utf8', start, end)) as SnapshotEntry | Printed;
+    if ('base64' in entry) logs.add(entry);
+    else yield entry;
   }
 }
 
@@ -51,16 +62,22 @@ export class Ledger {
   private queued: Buffer[] = [];
   private lastSync: Promise<void> = Promise.resolve();
   private lastWrite: Promise<void> = Promise.resolve();
+  private writingCount = 0;
   private closed = false;
 
   constructor(
     private readonly journal: Journal,
-    private readonly state: State,
+    private readonly takeSnapshot: () => Buffer[],
     private readonly onError: (error: unknown) => void,
   ) {}
 
-  add(fact: Fact): void {
-    if (this.queued.push(Buffer.from(JSON.stringify(fact))) > 1) return;
+  /** How many records have been added and are not yet durable. */
+  get backlog(): number {
+    return this.queued.length + this.writingCount;
+  }
+
+  add(record: Fact | Printed): void {
+    if (this.queued.push(Buffer.from(JSON.stringify(record))) > 1) return;
     // It starts after the current event at the earliest, so that the facts of one event are never parted.
     const synced = this.lastWrite.then(() => this.appendQueued());
     this.lastWrite = synced
@@ -87,8 +104,10 @@ export class Ledger {
     const records = this.queued;
     this.queued = [];
     this.writeInFlight = {};
-    const snapshot = this.journal.wantsCompaction ? encodeSnapshot(this.state) : undefined;
+    const snapshot = this.journal.wantsCompaction ? this.takeSnapshot() : undefined;
+    this.writingCount = records.length;
     await this.journal.append(records);
+    this.writingCount = 0;
     return snapshot;
   }
 }

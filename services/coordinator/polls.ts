@@ -88,8 +88,9 @@ export class Polls implements Observer {
     const { answer } = poll;
     if (answer === undefined) return this.driver.durable(this.idleReply(workerId));
     if (answer instanceof Refusal) throw toRpcError(answer);
-    if (answer === 'ask-other') return this.driver.durable({ instruction: 'INSTRUCTION_ASK_OTHER' });
-    await this.driver.durable();
+    // This is a hint, which no crash could make harmful.
+    if (answer === 'ask-other') return { instruction: 'INSTRUCTION_ASK_OTHER' };
+    await this.driver.mayOffer(answer.attempt.task.stage);
     if (!signal?.aborted) return { instruction: 'INSTRUCTION_RUN', task: answer.task as Task };
     this.driver.handle({ type: 'offer-undelivered', attempt: answer.attempt });
     return { instruction: 'INSTRUCTION_NOTHING_NOW' };

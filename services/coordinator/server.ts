@@ -2,13 +2,27 @@ import type { ServiceDefinition } from '@grpc/grpc-js';
 import { isIP } from 'node:net';
 import { LIMITS } from '../lib/job/limits.js';
 import type { JobSpec, Shipped } from '../lib/job/spec.js';
-import { RpcError, STANDING_BY, type BlobApi, type CoordinatorApi, type JobApi } from '../lib/rpc/api.js';
+import {
+  RpcError,
+  STANDING_BY,
+  type BlobApi,
+  type CoordinatorApi,
+  type DefaultsApi,
+  type JobApi,
+} from '../lib/rpc/api.js';
 import { BlobServiceService, JobServiceService } from '../lib/rpc/generated/mr/v1/jobs.js';
 import { CoordinatorServiceService, type GetReduceTaskRequest } from '../lib/rpc/generated/mr/v1/mr.js';
 import { isLoopback, isOwnAddress, type Security } from '../lib/rpc/security.js';
 import { serve, type RpcServer } from '../lib/rpc/server.js';
 
 const SWEEP_INTERVAL_MS = 60_000;
+
+export interface ServerOptions {
+  listen: string;
+  security: Security;
+  /** The default of submitted jobs. */
+  cache?: string;
+}
 
 export interface Leader {
   coordinator: CoordinatorApi & JobApi & { blobsInUse(): Set<string> };
@@ -29,7 +43,11 @@ export class Seat {
 }
 
 /** Stop the coordinator before closing its server, or it takes the broken connections for the deaths of workers. */
-export async function serveCoordinator(seat: Seat, listen: string, security: Security): Promise<RpcServer> {
+export async function serveCoordinator(
+  seat: Seat,
+  { listen, security, cache = '' }: ServerOptions,
+): Promise<RpcServer> {
+  const getDefaults: DefaultsApi['getDefaults'] = async () => (seat.taken(), { cache });
   const submitJob: JobApi['submitJob'] = async (request, signal) => {
     const { coordinator, blobs } = seat.taken();
     for (const { digest, fileName } of shippedFiles(request.specJson)) {
@@ -51,7 +69,7 @@ export async function serveCoordinator(seat: Seat, listen: string, security: Sec
         api: forward(CoordinatorServiceService, () => seat.taken().coordinator),
         overrides: { getMapTask: getTask('getMapTask'), getReduceTask: getTask('getReduceTask') },
       },
-      { definition: JobServiceService, api: seat.jobs, overrides: { submitJob } },
+      { definition: JobServiceService, api: seat.jobs, overrides: { submitJob, getDefaults } },
       { definition: BlobServiceService, api: forward(BlobServiceService, () => seat.taken().blobs) },
     ],
     listen,

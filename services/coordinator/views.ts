@@ -42,7 +42,7 @@ export function jobView(job: Job): api.Job {
     counters: sumCounters(totals),
     tallies: sumTallies(totals),
     restoredTasks: job.restored?.tasks,
-    attempts: job.nextAttemptId - 1,
+    attempts: job.nextAttemptId - 1 - job.skippedIds,
     failedAttempts: job.failedAttempts,
     backupAttempts: job.backupAttempts,
     badRecords: query.badRecordCount(job),
@@ -84,8 +84,21 @@ function passView(pass: Pass): api.Pass {
   };
   if (!report) return { ...common, map: stageView(stages.map), reduce: stageView(stages.reduce), hotKeys: [], skew: 0 };
   const { maps, reducers, hotKeys, skew, ms } = report.summary;
-  const finished = (tasks: number, stats: TaskStats): api.Stage => ({ tasks, accepted: tasks, running: 0, fraction: 1, stats });
-  return { ...common, map: finished(maps, report.stats.map), reduce: finished(reducers, report.stats.reduce), hotKeys, skew, ms };
+  const finished = (tasks: number, stats: TaskStats): api.Stage => ({
+    tasks,
+    accepted: tasks,
+    running: 0,
+    fraction: 1,
+    stats,
+  });
+  return {
+    ...common,
+    map: finished(maps, report.stats.map),
+    reduce: finished(reducers, report.stats.reduce),
+    hotKeys,
+    skew,
+    ms,
+  };
 }
 
 function stageView(stage: Stage): api.Stage {

@@ -4,13 +4,23 @@ import { join } from 'node:path';
 import { stubless } from './grpc.js';
 import { folder, freeAddress, resultLines, ROOT, start, summaryOf, until } from './mr.js';
 
-const LEDGER = join(ROOT, 'test/fixtures/ledger.mjs');
+export const LEDGER = join(ROOT, 'test/fixtures/ledger.mjs');
 
 export const range = (length: number, from = 0) => Array.from({ length }, (_, index) => from + index);
 
 export const filesIn = (path: string) => readdirSync(path, { recursive: true, encoding: 'utf8' });
 
 /** The ids count from 1, through files of one map task each. */
+export function ledgerInputs(maps: number, idsPerMap: number) {
+  const inputOf = (map: number) => range(idsPerMap, map * idsPerMap + 1).join('\n') + '\n';
+  return Object.fromEntries(range(maps).map((map) => [`in/${1000 + map}.txt`, inputOf(map)]));
+}
+
+export function exactLines(ids: number[]) {
+  const keys = [...new Set(ids.map((id) => id % 23))];
+  return keys.map((key) => `${key} ${ids.filter((id) => id % 23 === key).join()}`).sort();
+}
+
 export async function ledgerJob({
   maps = 2,
   idsPerMap = 5,
@@ -22,8 +32,7 @@ export async function ledgerJob({
   ca = undefined,
 } = {}) {
   const ids = range(maps * idsPerMap, 1);
-  const inputOf = (map: number) => range(idsPerMap, map * idsPerMap + 1).join('\n') + '\n';
-  const cwd = folder(Object.fromEntries(range(maps).map((map) => [`in/${1000 + map}.txt`, inputOf(map)])));
+  const cwd = folder(ledgerInputs(maps, idsPerMap));
   const [signs, output, address] = [folder(), join(cwd, 'out'), listen || (await freeAddress())];
   const call = stubless(address, { token: env.MR_TOKEN, ca });
   const planning = ['--plugin', LEDGER, '-r', String(reducers), '--split-size', '4KiB'];
@@ -83,10 +92,9 @@ export async function ledgerJob({
     },
     async endsExact() {
       await job.succeeds();
-      const keys = [...new Set(ids.map((id) => id % 23))];
-      const lines = keys.map((key) => `${key} ${ids.filter((id) => id % 23 === key).join()}`);
-      expect(resultLines(output).sort()).toEqual(lines.sort());
-      expect(summaryOf(output).counters).toEqual({ records: ids.length, keys: keys.length });
+      const lines = exactLines(ids);
+      expect(resultLines(output).sort()).toEqual(lines);
+      expect(summaryOf(output).counters).toEqual({ records: ids.length, keys: lines.length });
     },
   };
   return job;

@@ -36,6 +36,7 @@ export async function openBucketJournal(bucket: Bucket, options: BucketJournalOp
 
 class BucketJournal implements LeadersJournal {
   recovered: Journal['recovered'] = { records: [] };
+  readonly isDistant = true;
   readonly term: number;
   readonly lost: Promise<Error>;
   private onLost!: (error: Error) => void;

@@ -16,6 +16,8 @@ export interface Journal {
   /** All or none of them survive a crash. Once it resolves, every later owner will see them. One call at a time. */
   append(records: Buffer[]): Promise<void>;
   readonly wantsCompaction: boolean;
+  /** An append takes tens of milliseconds, as against less than one on a disk. */
+  readonly isDistant?: boolean;
   /** Replaces all that was appended so far with these pieces, joined. Never call it beside `append`. */
   compact(snapshot: readonly Buffer[]): Promise<void>;
   /** Fails if another coordinator has taken over. */

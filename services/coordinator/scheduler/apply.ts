@@ -28,6 +28,7 @@ function applyToJob(state: State, job: Job, fact: Exclude<Fact, { type: 'job-sub
   switch (fact.type) {
     case 'work-restored':
       job.nextAttemptId = fact.nextAttemptId;
+      job.skippedIds = fact.skippedIds ?? 0;
       job.restored = { tasks: fact.tasks, belowAttemptId: fact.nextAttemptId };
       return restorePasses(state, job, fact.entries);
     case 'job-amended': {
@@ -43,6 +44,10 @@ function applyToJob(state: State, job: Job, fact: Exclude<Fact, { type: 'job-sub
       return void addPass(job, fact.position, fact.plan, fact.atMs);
     case 'attempt-started':
       return startAttempt(state, job, fact);
+    case 'attempt-ids-skipped':
+      job.nextAttemptId += fact.count;
+      job.skippedIds += fact.count;
+      return;
     case 'attempt-accepted':
       return acceptAttempt(state, attemptOf(job, fact.attemptId), fact);
     case 'attempt-ended':
@@ -158,12 +163,20 @@ function finishPass(state: State, pass: Pass, { report, atMs }: FactOf<'pass-fin
   const { job } = pass;
   pass.report = report;
   const isLast = unfinishedPasses(job).length === 0;
-  dropAttempts(state, [...job.running].filter(({ task }) => isLast || task.stage.pass === pass), atMs);
+  dropAttempts(
+    state,
+    [...job.running].filter(({ task }) => isLast || task.stage.pass === pass),
+    atMs,
+  );
 }
 
 function closePasses(state: State, job: Job, numbers: readonly number[], atMs: number): void {
   for (const number of numbers) job.open.delete(passOf(job, number));
-  dropAttempts(state, [...job.running].filter(({ task }) => !job.open.has(task.stage.pass)), atMs);
+  dropAttempts(
+    state,
+    [...job.running].filter(({ task }) => !job.open.has(task.stage.pass)),
+    atMs,
+  );
 }
 
 function replaceTasks(pass: Pass, plan: PassTasks): void {

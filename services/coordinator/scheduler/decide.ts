@@ -21,6 +21,7 @@ const MAX_RUNNING_JOBS = 1000;
 
 export type Event =
   | { type: 'tick' }
+  | { type: 'skip-attempt-ids'; count: number }
   | { type: 'submit'; jobId: string; requestId: string; spec: JobSpec; staging: string; kept?: KeptWork }
   | { type: 'amend'; job: Job; amendment: Amendment }
   | { type: 'cancel'; job: Job }
@@ -81,6 +82,8 @@ function changesFor(state: State, event: Exclude<Event, { type: 'ask' | 'report'
   switch (event.type) {
     case 'tick':
       return decideTick(state);
+    case 'skip-attempt-ids':
+      return [...state.runningJobs].map(({ id }) => ({ type: 'attempt-ids-skipped', jobId: id, count: event.count }));
     case 'submit': {
       if (state.runningJobs.size >= MAX_RUNNING_JOBS) {
         throw new Refusal('busy', `${MAX_RUNNING_JOBS} jobs are running already: wait for one to end`);
@@ -191,7 +194,11 @@ function decideOutput(state: State, event: OutputEvent): Change[] {
 
 function startPublishing(state: State, job: Job, { files, oldFiles, outputs }: Changes): Fact {
   const { id: jobId, plan, passes, submittedAtMs: startedAtMs } = job;
-  const attempts = { total: job.nextAttemptId - 1, failed: job.failedAttempts, backups: job.backupAttempts };
+  const attempts = {
+    total: job.nextAttemptId - 1 - job.skippedIds,
+    failed: job.failedAttempts,
+    backups: job.backupAttempts,
+  };
   const summary = buildSummary(plan, passes, { jobId, startedAtMs, finishedAtMs: state.time.wallMs, attempts });
   return {
     type: 'publishing-started',

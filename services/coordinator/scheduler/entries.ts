@@ -37,6 +37,7 @@ export function addJob(
     lossHorizon: 0,
     turnMs: 0,
     nextAttemptId: 1,
+    skippedIds: 0,
     failedAttempts: 0,
     backupAttempts: 0,
     attempts: new Map(),

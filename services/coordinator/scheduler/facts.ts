@@ -15,6 +15,7 @@ export interface Amendment {
 export interface KeptWork {
   tasks: number;
   nextAttemptId: number;
+  skippedIds?: number;
   entries: PassEntry[];
 }
 
@@ -43,6 +44,8 @@ export type Fact = { jobId: string } & (
       requestId: string;
       atMs: number;
     }
+  /** An earlier leader may have handed out this many ids that never reached the journal. */
+  | { type: 'attempt-ids-skipped'; count: number }
   /** Drops the task's other attempt. */
   | { type: 'attempt-accepted'; attemptId: number; result: TaskResult; atMs: number }
   | { type: 'attempt-ended'; attemptId: number; failure: Failure; blame: Blame; atMs: number }

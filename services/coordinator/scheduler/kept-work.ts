@@ -26,12 +26,14 @@ export function keptWorkOf(job: Job): { work: KeptWork; files: StagedFile[] } | 
     if (job.open.has(pass)) for (const splits of pass.plan.maps) entries.push({ splits });
     entries.push({ pass: job.open.has(pass) ? storePass(pass) : withoutTasks(pass) });
     for (const task of done) entries.push({ task: keepTask(task) });
-    tasks += report ? report.summary.maps + report.summary.reducers : done.filter(({ stage }) => stage.kind !== 'sample').length;
+    tasks += report
+      ? report.summary.maps + report.summary.reducers
+      : done.filter(({ stage }) => stage.kind !== 'sample').length;
     if (report) files.push(report.outputs, report.badRecordFiles);
     else for (const { result } of done) files.push(result!.outputs.concat(result!.badRecordsFile ?? []));
   }
   if (tasks === 0) return undefined;
-  const work = { tasks, nextAttemptId: job.nextAttemptId, entries };
+  const work = { tasks, nextAttemptId: job.nextAttemptId, skippedIds: job.skippedIds, entries };
   return { work, files: files.flat().filter(({ staged }) => !spent.has(staged)) };
 }
 
@@ -50,5 +52,12 @@ function keepTask(task: Task): StoredTask {
   const { id } = lastAccepted(task)!;
   const stored = storeTask(task);
   const history = stored.history.filter((attempt) => attempt.id === id);
-  return { ...stored, history, acceptedId: leavesSegments(task.stage) ? undefined : id, charges: 0, deaths: 0, losses: 0 };
+  return {
+    ...stored,
+    history,
+    acceptedId: leavesSegments(task.stage) ? undefined : id,
+    charges: 0,
+    deaths: 0,
+    losses: 0,
+  };
 }

@@ -41,9 +41,15 @@ export function restore(state: State, entries: Iterable<SnapshotEntry>): void {
   let restoreEntry!: (entry: PassEntry) => void;
   for (const entry of entries) {
     if ('version' in entry) {
-      assert(entry.version === SNAPSHOT_VERSION, `snapshot version ${entry.version} is not one that this release knows`);
+      assert(
+        entry.version === SNAPSHOT_VERSION,
+        `snapshot version ${entry.version} is not one that this release knows`,
+      );
     } else if ('job' in entry) {
-      restoreEntry = passRestorer(state, addJob(state, { ...entry.job, keptAttemptIds: new Set(entry.job.keptAttemptIds) }));
+      restoreEntry = passRestorer(
+        state,
+        addJob(state, { ...entry.job, keptAttemptIds: new Set(entry.job.keptAttemptIds) }),
+      );
     } else restoreEntry(entry);
   }
 }
@@ -66,10 +72,17 @@ function passRestorer(state: State, job: Job): (entry: PassEntry) => void {
 
 function storeJob(job: Job): StoredJob {
   const { id, requestId, spec, staging, submittedAtMs, phase, adopted, failing, restored, lossHorizon } = job;
-  const { nextAttemptId, failedAttempts, backupAttempts, lastFailure } = job;
+  const { nextAttemptId, skippedIds, failedAttempts, backupAttempts, lastFailure } = job;
   return {
     ...{ id, requestId, spec, staging, submittedAtMs, phase, adopted, failing, restored, lossHorizon },
-    ...{ nextAttemptId, failedAttempts, backupAttempts, lastFailure, keptAttemptIds: [...job.keptAttemptIds] },
+    ...{
+      nextAttemptId,
+      skippedIds,
+      failedAttempts,
+      backupAttempts,
+      lastFailure,
+      keptAttemptIds: [...job.keptAttemptIds],
+    },
   };
 }
 
@@ -80,7 +93,17 @@ export function storePass(pass: Pass): StoredPass {
   return { step, round, plan, plannedAtMs, report, discarded, open: job.open.has(pass) };
 }
 
-export function storeTask({ stage, index, state, result, history, attemptCount, charges, deaths, losses }: Task): StoredTask {
+export function storeTask({
+  stage,
+  index,
+  state,
+  result,
+  history,
+  attemptCount,
+  charges,
+  deaths,
+  losses,
+}: Task): StoredTask {
   return {
     kind: stage.kind,
     index,

@@ -51,6 +51,8 @@ export interface Job {
   /** Soft: when its latest attempt ended, plus as long again as that ran. The earliest wins a tie for a slot. */
   turnMs: number;
   nextAttemptId: number;
+  /** Ids below that one that stand for no known attempt. */
+  skippedIds: number;
   failedAttempts: number;
   backupAttempts: number;
   lastFailure?: Failure;

@@ -27,6 +27,11 @@ export interface JobApi {
   cancelJob: Unary<jobs.CancelJobRequest, jobs.CancelJobResponse>;
 }
 
+/** The part of `JobService` that the server answers from its flags. */
+export interface DefaultsApi {
+  getDefaults: Unary<jobs.GetDefaultsRequest, jobs.GetDefaultsResponse>;
+}
+
 export interface BlobApi {
   hasBlob: Unary<jobs.HasBlobRequest, jobs.HasBlobResponse>;
   putBlob: Unary<AsyncIterable<jobs.PutBlobRequest>, jobs.PutBlobResponse>;

@@ -2,7 +2,7 @@ import { Metadata } from '@grpc/grpc-js';
 import { createReadStream } from 'node:fs';
 import { MillraceError } from '../job/failure.js';
 import { MiB } from '../job/units.js';
-import type { BlobApi, CoordinatorApi, JobApi, ShuffleApi } from './api.js';
+import type { BlobApi, CoordinatorApi, DefaultsApi, JobApi, ShuffleApi } from './api.js';
 import { toApi, type Route } from './calls.js';
 import { dial } from './dial.js';
 import { BlobServiceService, JobServiceService } from './generated/mr/v1/jobs.js';
@@ -13,7 +13,7 @@ import { authorization, parseAddress, parseAddresses, type Security } from './se
 
 export interface Connection {
   coordinator: CoordinatorApi;
-  jobs: JobApi;
+  jobs: JobApi & DefaultsApi;
   blobs: BlobApi;
   /** Fails the open calls, and starts on new sockets. */
   reconnect(): void;

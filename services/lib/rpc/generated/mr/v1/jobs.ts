@@ -466,6 +466,14 @@ export interface WatchJobResponse {
   job?: Job | undefined;
 }
 
+export interface GetDefaultsRequest {
+}
+
+export interface GetDefaultsResponse {
+  /** The coordinator's --cache, or empty. */
+  cache: string;
+}
+
 export interface CancelJobRequest {
   jobId: string;
 }
@@ -2631,6 +2639,104 @@ export const WatchJobResponse: MessageFns<WatchJobResponse> = {
   },
 };
 
+function createBaseGetDefaultsRequest(): GetDefaultsRequest {
+  return {};
+}
+
+export const GetDefaultsRequest: MessageFns<GetDefaultsRequest> = {
+  encode(_: GetDefaultsRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): GetDefaultsRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseGetDefaultsRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<GetDefaultsRequest>): GetDefaultsRequest {
+    return GetDefaultsRequest.fromPartial(base ?? {});
+  },
+  fromPartial(_: DeepPartial<GetDefaultsRequest>): GetDefaultsRequest {
+    const message = createBaseGetDefaultsRequest();
+    return message;
+  },
+};
+
+function createBaseGetDefaultsResponse(): GetDefaultsResponse {
+  return { cache: "" };
+}
+
+export const GetDefaultsResponse: MessageFns<GetDefaultsResponse> = {
+  encode(message: GetDefaultsResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.cache !== "") {
+      writer.uint32(10).string(message.cache);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): GetDefaultsResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseGetDefaultsResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.cache = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<GetDefaultsResponse>): GetDefaultsResponse {
+    return GetDefaultsResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<GetDefaultsResponse>): GetDefaultsResponse {
+    const message = createBaseGetDefaultsResponse();
+    message.cache = object.cache ?? "";
+    return message;
+  },
+};
+
 function createBaseCancelJobRequest(): CancelJobRequest {
   return { jobId: "" };
 }
@@ -3148,6 +3254,16 @@ export const JobServiceService = {
     responseSerialize: (value: CancelJobResponse): Buffer => Buffer.from(CancelJobResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): CancelJobResponse => CancelJobResponse.decode(value),
   },
+  /** What a client should put into a job's spec, where its user has not chosen. */
+  getDefaults: {
+    path: "/mr.v1.JobService/GetDefaults" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: GetDefaultsRequest): Buffer => Buffer.from(GetDefaultsRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): GetDefaultsRequest => GetDefaultsRequest.decode(value),
+    responseSerialize: (value: GetDefaultsResponse): Buffer => Buffer.from(GetDefaultsResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): GetDefaultsResponse => GetDefaultsResponse.decode(value),
+  },
 } as const;
 
 export interface JobServiceServer extends UntypedServiceImplementation {
@@ -3161,6 +3277,8 @@ export interface JobServiceServer extends UntypedServiceImplementation {
   /** Sends the job now and as it changes, and ends after its final state. */
   watchJob: handleServerStreamingCall<WatchJobRequest, WatchJobResponse>;
   cancelJob: handleUnaryCall<CancelJobRequest, CancelJobResponse>;
+  /** What a client should put into a job's spec, where its user has not chosen. */
+  getDefaults: handleUnaryCall<GetDefaultsRequest, GetDefaultsResponse>;
 }
 
 export interface JobServiceClient extends Client {
@@ -3276,6 +3394,22 @@ export interface JobServiceClient extends Client {
     metadata: Metadata,
     options: Partial<CallOptions>,
     callback: (error: ServiceError | null, response: CancelJobResponse) => void,
+  ): ClientUnaryCall;
+  /** What a client should put into a job's spec, where its user has not chosen. */
+  getDefaults(
+    request: GetDefaultsRequest,
+    callback: (error: ServiceError | null, response: GetDefaultsResponse) => void,
+  ): ClientUnaryCall;
+  getDefaults(
+    request: GetDefaultsRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: GetDefaultsResponse) => void,
+  ): ClientUnaryCall;
+  getDefaults(
+    request: GetDefaultsRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: GetDefaultsResponse) => void,
   ): ClientUnaryCall;
 }
 
