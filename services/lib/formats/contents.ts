@@ -31,6 +31,13 @@ export async function openContents(ranges: ByteRanges, options: ContentOptions):
   return contents;
 }
 
+/** Parquet is read from its end, so only its pages may be compressed. */
+export function checkParquet({ file, head }: ByteRanges): void {
+  const codec = codecOf(file.path, head);
+  if (codec) throw unreadable(file, `it is compressed with ${labelOf(codec)} as a whole`, 'Unpack it first.');
+  checkSignature(file, head, 'parquet');
+}
+
 export function codecToUndo(path: string, head: Buffer, options: ContentOptions): CodecName | undefined {
   if (options.compression === 'none') return undefined;
   const codec = codecOf(path, head);

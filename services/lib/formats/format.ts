@@ -8,6 +8,14 @@ export interface ReadOptions extends InputOptions {
   supplied?: ReadonlySet<string>;
   /** A local folder for what must be unpacked before it can be read. The system's own by default. */
   scratch?: string;
+  /** The code drops each row that fails one of these. A file is skipped if its folders alone fail one. */
+  folderFilters?: readonly FolderFilter[];
+}
+
+/** A pure test that reads no fields but these. */
+export interface FolderFilter {
+  fields: readonly string[];
+  passes(row: Record<string, unknown>): unknown;
 }
 
 /** What `RecordCursor.next` returns when the records in memory are used up. */

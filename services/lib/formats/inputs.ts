@@ -1,19 +1,16 @@
 import { accessSync, constants } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { errorCode, MillraceError } from '../job/failure.js';
-import { canSplit } from '../job/file-detail.js';
-import type { InputFile } from '../job/spec.js';
-import { formatBytes, MiB } from '../job/units.js';
+import type { InputFile, Settings } from '../job/spec.js';
 import { storage } from '../storage/index.js';
 import { isS3, resolveLocation } from '../storage/locations.js';
-import { isGzip } from './gzip.js';
 import { FileFinder } from './inputs/file-finder.js';
 import { expandGlob } from './inputs/glob.js';
 import { openStream, spool } from './inputs/spool.js';
-
-const LARGE_GZIP_BYTES = 16 * MiB;
-/** A file with this share of the input keeps one task busy after the others are done. */
-const LARGE_GZIP_SHARE = 1 / 3;
+import { type Found, Tree } from './inputs/tree.js';
+import { warningsAbout } from './inputs/warnings.js';
+import { decodeReading, withReadFlags } from './reading.js';
+import { RAW_BYTES } from './text/encoding.js';
 
 export interface ResolveOptions {
   cwd: string;
@@ -24,6 +21,7 @@ export interface ResolveOptions {
   exclude?: string;
   /** How the files will be read, from `encodeReading`. It decides which folders and archives are looked into. */
   reading?: string;
+  flags?: Settings['read'];
 }
 
 /** Finds and pins the files that names stand for: in the order given, and by name within a folder or glob. */
@@ -31,9 +29,12 @@ export async function resolveInputs(
   names: readonly string[],
   options: ResolveOptions,
 ): Promise<{ files: InputFile[]; warnings: string[] }> {
-  const finder = new FileFinder(storage, options.exclude);
+  const own = options.reading === undefined ? undefined : decodeReading(options.reading);
+  const reading = withReadFlags(own ?? { format: 'lines' }, options.flags ?? {});
+  const tree = new Tree(storage, options.exclude, reading.compression !== 'none' && reading.encoding !== RAW_BYTES);
+  const finder = new FileFinder(tree, own && reading);
   try {
-    for (const name of names) await addInput(name, finder, options);
+    for (const name of names) await addInput(name, names.length === 1, { tree, finder, ...options });
     for (const { location } of finder.files) if (!isS3(location)) accessSync(location, constants.R_OK);
   } catch (error) {
     // Whatever the storage met, nothing has started yet.
@@ -43,40 +44,30 @@ export async function resolveInputs(
     const cause = code === 'EACCES' ? 'permission is denied' : 'it is a link to nothing';
     throw new MillraceError('refused', `cannot read the input ${(error as NodeJS.ErrnoException).path}: ${cause}`);
   }
-  return { files: finder.files, warnings: [...finder.warnings, ...(await largeGzipWarnings(finder.files))] };
+  return {
+    files: finder.files,
+    warnings: [...finder.allWarnings(), ...(await warningsAbout(finder.files, reading, storage))],
+  };
 }
 
-async function addInput(name: string, finder: FileFinder, { cwd, spoolDir, stdin }: ResolveOptions): Promise<void> {
+async function addInput(
+  name: string,
+  isAlone: boolean,
+  { tree, finder, cwd, spoolDir, stdin }: ResolveOptions & { tree: Tree; finder: FileFinder },
+): Promise<void> {
   if (name === '') throw new MillraceError('refused', 'the name of an input is empty');
   const location = name === '-' ? name : resolveLocation(name, cwd);
   const stream = isS3(location) ? undefined : openStream(location, stdin);
-  const entry = await storage.stat(stream ? await spool(stream, spoolDir) : location);
-  const found = entry ? [{ path: name, entry }] : await expandGlob(name, cwd, storage, finder);
+  const exact = await tree.find(stream ? await spool(stream, spoolDir) : name, cwd);
+  // Looking into every file would make a long list slow, so others are known for archives by their names.
+  const isSniffed = isAlone || stream !== undefined;
+  const found: Found[] | undefined = exact
+    ? [isSniffed ? await tree.opened({ ...exact, path: name }, true) : exact]
+    : await expandGlob(name, cwd, tree);
   if (found === undefined) throw new MillraceError('refused', `the input ${name} does not exist`);
   if (!(await finder.addAll(found))) {
-    throw new MillraceError('refused', entry ? `the input folder ${name} holds no files` : `no file matches ${name}`, {
+    throw new MillraceError('refused', exact ? `the input folder ${name} holds no files` : `no file matches ${name}`, {
       hint: 'Files whose names start with _ or . are read only when they are named.',
     });
   }
-}
-
-async function largeGzipWarnings(files: InputFile[]): Promise<string[]> {
-  const totalBytes = files.reduce((sum, { bytes }) => sum + bytes, 0);
-  const warnings: string[] = [];
-  for (const file of files) {
-    if (file.bytes < LARGE_GZIP_BYTES || file.bytes <= totalBytes * LARGE_GZIP_SHARE) continue;
-    if (canSplit(file) && !(await startsAsGzip(file))) continue;
-    warnings.push(
-      `${file.path} is ${formatBytes(file.bytes)} of gzip, which cannot be split, so one task reads all of it. ` +
-        'To use more cores, unpack it or cut it into several files.',
-    );
-  }
-  return warnings;
-}
-
-async function startsAsGzip(file: InputFile): Promise<boolean> {
-  const handle = await storage.open(file);
-  const head = Buffer.alloc(2);
-  await handle.read(head, 0).finally(() => handle.close());
-  return isGzip(head);
 }

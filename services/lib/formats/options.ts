@@ -2,6 +2,7 @@ import { inspect, types } from 'node:util';
 import { type ColumnTypes, parseColumns } from '../job/column-types.js';
 import type { InputFormat, InputOptions, OutputFormat, OutputOptions } from '../job/format-options.js';
 import { encodingName, RAW_BYTES } from './text/encoding.js';
+import { formatReader } from './types/date-format.js';
 
 const INPUT_FORMATS: InputFormat[] = ['lines', 'jsonl', 'json', 'csv', 'tsv', 'parquet', 'file', 'blocks'];
 const OUTPUT_FORMATS: OutputFormat[] = ['text', 'jsonl', 'csv', 'tsv', 'parquet', 'bytes'];
@@ -53,7 +54,11 @@ const INPUT_CHECKS: Checks<InputOptions> = {
     if (!isMark(value)) return "one character that is no digit or sign, such as ','";
     return value === decimalMark && `different from decimalMark, which is ${inspect(decimalMark)}`;
   },
-  dateFormat: (value) => !(isText(value) && value.includes('%')) && "a pattern as in strftime, such as '%d/%m/%Y'",
+  dateFormat: (value) => {
+    if (!isText(value) || !value.includes('%')) return "a pattern as in strftime, such as '%d/%m/%Y'";
+    formatReader(value);
+    return false;
+  },
   timeZone: (value) => !isTimeZone(value) && "the name of a time zone, such as 'Europe/Paris', or an offset: '+02:00'",
   nulls: (value) => !isStrings(value) && "an array of the texts that stand for null, such as ['N/A']",
   quote: onlyFor(

@@ -1,13 +1,19 @@
+import { MillraceError } from '../job/failure.js';
 import type { Split } from '../job/spec.js';
 import type { Storage } from '../storage/storage.js';
-import { ByteRanges, READ_BYTES } from './byte-ranges.js';
+import { ByteRanges, HEAD_BYTES, READ_BYTES } from './byte-ranges.js';
+import { checkParquet } from './contents.js';
 import { openCsv } from './csv/csv-cursor.js';
-import type { ReadOptions, RecordCursor } from './format.js';
+import { folderFields } from './folder-fields.js';
+import { BadRecord, DRAINED, type ReadOptions, type RecordCursor } from './format.js';
+import { CheckedFile, openInput } from './input-file.js';
+import { divideOptions, failedFilter } from './row-rules.js';
 import { StepCursor } from './step/step-cursor.js';
 import { FileCursor } from './text/file-cursor.js';
 import { LineBlocks } from './text/line-blocks.js';
 import { BlockCursor, JsonLineCursor, LineCursor } from './text/line-cursors.js';
 import { TextFile } from './text/text-file.js';
+import { CheckingCursor, NO_RECORDS, RowCursor } from './wrapping-cursors.js';
 
 const LINE_CURSORS = { lines: LineCursor, jsonl: JsonLineCursor, json: JsonLineCursor, blocks: BlockCursor };
 
@@ -21,19 +27,63 @@ export async function openSplit(
   storage: Pick<Storage, 'open'>,
   readBytes = READ_BYTES,
 ): Promise<RecordCursor> {
-  const handle = await storage.open(split);
+  if (split.fromStep) return openFile(split, options, storage, readBytes);
+  const fields = folderFields(split, options);
+  const { forReader, rules } = divideOptions(split, options, fields);
+  const failed = failedFilter(options, fields);
+  if (failed && !(await hasOwnField(split, forReader, failed, storage))) return NO_RECORDS;
+  const cursor = await openFile(split, forReader, storage, readBytes);
+  return rules ? new RowCursor(cursor, rules) : cursor;
+}
+
+async function openFile(
+  split: Split,
+  options: ReadOptions,
+  storage: Pick<Storage, 'open'>,
+  readBytes: number,
+): Promise<RecordCursor> {
+  const handle = await openInput(split, storage, options.scratch);
   try {
-    return await openCursor(await ByteRanges.open(split, handle, readBytes), split, options);
+    const cursor = await openCursor(await ByteRanges.open(split, handle, readBytes), split, options);
+    // Of the tasks that share a file, the first checks all of it.
+    return handle instanceof CheckedFile && split.start === 0 ? new CheckingCursor(cursor, handle) : cursor;
   } catch (error) {
     await handle.close();
     throw error;
   }
 }
 
+/** A file's own field wins over its folder's, so the first record is looked at before a filter skips them all. */
+async function hasOwnField(
+  split: Split,
+  options: ReadOptions,
+  names: readonly string[],
+  storage: Pick<Storage, 'open'>,
+): Promise<boolean> {
+  const demand = { fields: new Map(names.map((name) => [name, 'all'] as const)) };
+  let cursor: RecordCursor | undefined;
+  try {
+    cursor = await openFile(split, { ...options, demand, types: undefined, where: undefined }, storage, HEAD_BYTES);
+    let first: unknown = DRAINED;
+    while (first === DRAINED && (await cursor.refill())) first = cursor.next();
+    return names.some((name) => Object.hasOwn(first ?? {}, name));
+  } catch (error) {
+    // What is wrong with a file that the job does not want is no fault of the job's.
+    if (error instanceof BadRecord || (error instanceof MillraceError && error.failure.code === 'bad-record'))
+      return false;
+    throw error;
+  } finally {
+    await cursor?.close();
+  }
+}
+
 async function openCursor(ranges: ByteRanges, split: Split, options: ReadOptions): Promise<RecordCursor> {
   const { format } = options;
   if (split.fromStep) return new StepCursor(ranges, split);
-  if (format === 'parquet') return (await import('./parquet/parquet-cursor.js')).openParquet(ranges, split, options);
+  if (format === 'parquet') {
+    checkParquet(ranges);
+    return (await import('./parquet/parquet-cursor.js')).openParquet(ranges, split, options);
+  }
 
   const text = await TextFile.open(ranges, options.encoding);
   if (format === 'file') return new FileCursor(text, options.skipRows);

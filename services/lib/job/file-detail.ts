@@ -7,24 +7,24 @@ const COMPRESSED_NAME = /\.(gz|gzip)$|(?<!\.parquet)\.(zst|zstd|bz2|xz|deflate|s
 export interface FileDetail {
   /** The file lies in the archive at its `location`, and its `bytes` are its size once unpacked. */
   member?: ArchiveMember;
-  /** The file belongs to a Delta table. */
-  table?: TableDetail;
+  /** The CRC-32 that an earlier result's `_SUCCESS` has for it. */
+  published?: number;
+  /** The file belongs to a Delta table, which has these columns though the file may lack them. */
+  tableFields?: TableField[];
 }
 
-export interface ArchiveMember {
-  archiveBytes: number;
-  /** Where it starts: in the archive or, if that is compressed as a whole, in what the archive unpacks to. */
-  offset: number;
-  /** Of a zip's member that is compressed: how, and its size in the archive. */
-  packed?: { codec: string; bytes: number };
-  /** Of a tar that is compressed as a whole. */
-  archiveCodec?: string;
-  crc32?: number;
-}
+export type ArchiveMember = { archiveBytes: number; codec?: string } & (
+  | /** `codec` is that of the whole archive, and `offset` is in what it unpacks to. */
+    { kind: 'tar'; offset: number }
+    /** `codec` is that of the member. */
+  | { kind: 'zip'; headerOffset: number; packedBytes: number; crc32: number }
+);
 
-export interface TableDetail {
-  /** Each partition column's name, its value as text, and its type in the vocabulary of `types`. */
-  partitions: [name: string, text: string | null, type: string][];
+/** A partition column, with its type in the vocabulary of `types`; or a column that is null if the file lacks it. */
+export type TableField = [name: string, text: string | null, type: string] | [name: string];
+
+export function withDetail<File extends { detail?: string }>(file: File, more: FileDetail): File {
+  return { ...file, detail: JSON.stringify({ ...detailOf(file), ...more }) };
 }
 
 export function detailOf({ detail }: Pick<InputFile, 'detail'>): FileDetail {
@@ -37,7 +37,5 @@ export function detailOf({ detail }: Pick<InputFile, 'detail'>): FileDetail {
  */
 export function canSplit(file: InputFile): boolean {
   const { member } = detailOf(file);
-  if (member === undefined) return !COMPRESSED_NAME.test(file.location);
-  // A checksum can be checked only by a task that reads the whole member.
-  return member.crc32 === undefined && member.archiveCodec === undefined && !COMPRESSED_NAME.test(file.path);
+  return member?.codec === undefined && !COMPRESSED_NAME.test(member ? file.path : file.location);
 }

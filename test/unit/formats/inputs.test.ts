@@ -3,14 +3,16 @@ import { readFileSync, symlinkSync, truncateSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
+import { crc32 } from 'node:zlib';
 import { resolveInputs } from '../../../services/lib/formats/inputs.js';
 import { folder } from '../../support/mr.js';
 import { failureOf } from './in-memory.js';
+import { readAll } from './on-disk.js';
 
 const tree = (...names) => folder(Object.fromEntries(names.map((name) => [name, name])));
 const resolve = (cwd, names, options = {}) => resolveInputs(names, { cwd, spoolDir: join(cwd, '.spool'), ...options });
 const paths = async (...args) => (await resolve(...args)).files.map(({ path }) => path);
-const success = (...names) => JSON.stringify({ version: 1, outputs: names.map((name) => ({ name })) });
+const success = (...names) => JSON.stringify({ version: 1, outputs: names.map((name) => ({ name, bytes: 0 })) });
 
 test('a name that exists is never a glob', async () => {
   expect(await paths(tree('[a].txt', 'a.txt'), ['[a].txt'])).toEqual(['[a].txt']);
@@ -80,6 +82,35 @@ test("an earlier job's folder stands for the files that it published", async () 
   });
   expect(await paths(cwd, ['out', 'spark'])).toEqual(['out/_tenant/mr-out-0', 'out/mr-out-0', 'spark/part-0']);
   expect((await resolve(cwd, ['out'])).warnings).toEqual([expect.stringContaining('not out/notes.txt')]);
+});
+
+describe("an earlier result's file", () => {
+  const contents = 'record\n'.repeat(50_000);
+  const checksum = `crc32:${crc32(contents).toString(16).padStart(8, '0')}`;
+  const _SUCCESS = JSON.stringify({ version: 1, outputs: [{ name: 'mr-out-0', bytes: contents.length, checksum }] });
+  const read = (text, splitBytes?) =>
+    readAll(folder({ _SUCCESS, 'mr-out-0': text }), ['.'], { format: 'lines' }, splitBytes);
+
+  test('is refused if it has another size', async () => {
+    expect(await failureOf(read(contents.slice(0, 182)))).toMatchObject({
+      code: 'refused',
+      message: expect.stringMatching(/mr-out-0 .*_SUCCESS.* 182 bytes, not 350,000/),
+    });
+  });
+
+  test.each([Infinity, 100_000])('is checked against its checksum, in splits of %d bytes', async (splitBytes) => {
+    expect(await read(contents, splitBytes)).toHaveLength(50_000);
+    for (const at of [0, 200_000, contents.length - 2]) {
+      const changed = `${contents.slice(0, at)}X${contents.slice(at + 1)}`;
+      expect((await failureOf(read(changed, splitBytes))).message).toMatch(/mr-out-0 .*checksum differs/);
+    }
+  });
+});
+
+test('a file that several names stand for is read each time, with a warning', async () => {
+  const { files, warnings } = await resolve(tree('d/a', 'd/b'), ['d', './d/b']);
+  expect(files).toHaveLength(3);
+  expect(warnings).toEqual(['./d/b is named more than once, and will be read each time']);
 });
 
 test("a job's own output is not part of its input", async () => {

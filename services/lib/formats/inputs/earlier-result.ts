@@ -1,15 +1,17 @@
 import { MillraceError } from '../../job/failure.js';
-import { type Summary, SUMMARY_VERSION } from '../../job/summary.js';
-import type { Storage } from '../../storage/storage.js';
-import type { Found } from './file-finder.js';
+import { withDetail } from '../../job/file-detail.js';
+import { type PublishedFile, type Summary, SUMMARY_VERSION } from '../../job/summary.js';
+import { formatCount } from '../../job/units.js';
+import { notAsPublished } from '../input-file.js';
+import type { Found, Tree } from './tree.js';
 
-/** The files of the result that a job published in this folder, relative to it; undefined if none did. */
-export async function resultFileNames(
+/** The files of the result that a job published in this folder; undefined if none did. */
+export async function publishedIn(
   folder: Found,
   children: Found[],
-  storage: Storage,
+  tree: Tree,
   isOwnOutput: boolean,
-): Promise<string[] | undefined> {
+): Promise<PublishedFile[] | undefined> {
   const child = (name: string): Found | undefined => children.find(({ entry }) => entry.name === name);
   const success = child('_SUCCESS');
   if (!success) {
@@ -21,12 +23,25 @@ export async function resultFileNames(
   }
   // Hadoop and Spark leave an empty _SUCCESS, or JSON of their own.
   if (success.entry.bytes === 0) return undefined;
-  const summary = parseSummary(await storage.readWhole(success.entry.location));
-  if (summary?.version !== SUMMARY_VERSION || !Array.isArray(summary.outputs)) return undefined;
-  return summary.outputs.map(({ name }) => name);
+  const summary = parseSummary(await tree.reading(success, (ranges) => ranges.read(0, ranges.file.bytes)));
+  return summary?.version === SUMMARY_VERSION && Array.isArray(summary.outputs) ? summary.outputs : undefined;
 }
 
-function parseSummary(contents: Buffer | undefined): Partial<Summary> | undefined {
+/** The size is checked now, and the checksum by the task that reads the file. */
+export function asPublished(folder: Found, file: Found | undefined, { name, bytes, checksum }: PublishedFile): Found {
+  if (!file) {
+    throw new MillraceError('refused', `the result in ${folder.path} lacks ${name}, which its _SUCCESS lists`, {
+      hint: `To read the files that are there, name them with a glob: '${folder.path.replace(/\/$/, '')}/*'.`,
+    });
+  }
+  if (file.entry.bytes !== bytes) {
+    throw notAsPublished(file.path, `its size is ${formatCount(file.entry.bytes)} bytes, not ${formatCount(bytes)}`);
+  }
+  const crc32 = /^crc32:([\da-f]{8})$/.exec(checksum)?.[1];
+  return crc32 === undefined ? file : withDetail(file, { published: parseInt(crc32, 16) });
+}
+
+function parseSummary(contents: Buffer): Partial<Summary> | undefined {
   try {
     return JSON.parse(String(contents)) as Partial<Summary>;
   } catch {
