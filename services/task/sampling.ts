@@ -1,4 +1,6 @@
-// A sample task maps the first records of each window, and chooses range boundaries from their keys.
+// A sample task maps some records of each window, and chooses range boundaries from their keys.
+import type { ThinnedSplit } from '../lib/formats/format.js';
+import { canSplit, detailOf } from '../lib/job/file-detail.js';
 import type { PassPlan, Split } from '../lib/job/spec.js';
 import { MiB } from '../lib/job/units.js';
 
@@ -18,10 +20,15 @@ export function sampleReading(
   const recordsPerByte = Math.max(MIN_RECORDS, partitions * RECORDS_PER_REDUCER) / Math.max(1, bytes);
   // Under --sample, map must meet no record but those that the trial itself will read.
   const isTrial = (split: Split): boolean => settings.sampleRecords !== undefined && !split.fromStep;
-  const splits = windows
-    .filter((split) => !isTrial(split) || split.start === 0)
-    .map((split) => (isTrial(split) ? { ...split, end: split.bytes } : split));
-  return { splits, quota: (split) => Math.ceil((split.end - split.start) * recordsPerByte) };
+  const isPacked = (split: Split): boolean => !split.fromStep && (!canSplit(split) || detailOf(split).packed === true);
+  const splits = windows.flatMap((split): ThinnedSplit[] => {
+    if (!isTrial(split) && !isPacked(split)) return [split];
+    // A compressed file has one window, and its first records say nothing of its last.
+    return split.start === 0 ? [{ ...split, end: split.bytes, ...(!isTrial(split) && { recordsPerByte }) }] : [];
+  });
+  const quota = (split: ThinnedSplit): number =>
+    split.recordsPerByte ? Number.MAX_SAFE_INTEGER : Math.ceil((split.end - split.start) * recordsPerByte);
+  return { splits, quota };
 }
 
 /** Every nth key, with n doubled as often as it takes to stay in bounds: a record may emit any number of keys. */

@@ -1,5 +1,6 @@
 import type { Demand } from '../job/demand.js';
 import type { InputOptions } from '../job/format-options.js';
+import type { Split } from '../job/spec.js';
 
 export interface ReadOptions extends InputOptions {
   /** Every field is read, if absent. */
@@ -16,6 +17,11 @@ export interface ReadOptions extends InputOptions {
 export interface FolderFilter {
   fields: readonly string[];
   passes(row: Record<string, unknown>): unknown;
+}
+
+export interface ThinnedSplit extends Split {
+  /** Of a sample: only this many records are given for each unpacked byte, from all over the split. */
+  recordsPerByte?: number;
 }
 
 /** What `RecordCursor.next` returns when the records in memory are used up. */

@@ -5,10 +5,10 @@ import type { InputFile, Settings } from '../job/spec.js';
 import { storage } from '../storage/index.js';
 import { isS3, resolveLocation } from '../storage/locations.js';
 import { FileFinder } from './inputs/file-finder.js';
+import { noteCompression } from './inputs/first-look.js';
 import { expandGlob } from './inputs/glob.js';
 import { openStream, spool } from './inputs/spool.js';
 import { type Found, Tree } from './inputs/tree.js';
-import { warningsAbout } from './inputs/warnings.js';
 import { decodeReading, withReadFlags } from './reading.js';
 import { RAW_BYTES } from './text/encoding.js';
 
@@ -46,7 +46,7 @@ export async function resolveInputs(
   }
   return {
     files: finder.files,
-    warnings: [...finder.allWarnings(), ...(await warningsAbout(finder.files, reading, storage))],
+    warnings: [...finder.allWarnings(), ...(await noteCompression(finder.files, reading, storage))],
   };
 }
 

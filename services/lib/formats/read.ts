@@ -5,7 +5,7 @@ import { ByteRanges, HEAD_BYTES, READ_BYTES } from './byte-ranges.js';
 import { checkParquet } from './contents.js';
 import { openCsv } from './csv/csv-cursor.js';
 import { folderFields } from './folder-fields.js';
-import { BadRecord, DRAINED, type ReadOptions, type RecordCursor } from './format.js';
+import { BadRecord, DRAINED, type ReadOptions, type RecordCursor, type ThinnedSplit } from './format.js';
 import { CheckedFile, openInput } from './input-file.js';
 import { divideOptions, failedFilter } from './row-rules.js';
 import { StepCursor } from './step/step-cursor.js';
@@ -13,7 +13,7 @@ import { FileCursor } from './text/file-cursor.js';
 import { LineBlocks } from './text/line-blocks.js';
 import { BlockCursor, JsonLineCursor, LineCursor } from './text/line-cursors.js';
 import { TextFile } from './text/text-file.js';
-import { CheckingCursor, NO_RECORDS, RowCursor } from './wrapping-cursors.js';
+import { CheckingCursor, NO_RECORDS, RowCursor, ThinningCursor } from './wrapping-cursors.js';
 
 const LINE_CURSORS = { lines: LineCursor, jsonl: JsonLineCursor, json: JsonLineCursor, blocks: BlockCursor };
 
@@ -37,7 +37,7 @@ export async function openSplit(
 }
 
 async function openFile(
-  split: Split,
+  split: ThinnedSplit,
   options: ReadOptions,
   storage: Pick<Storage, 'open'>,
   readBytes: number,
@@ -45,6 +45,7 @@ async function openFile(
   const handle = await openInput(split, storage, options.scratch);
   try {
     const cursor = await openCursor(await ByteRanges.open(split, handle, readBytes), split, options);
+    if (split.recordsPerByte) return new ThinningCursor(cursor, split.recordsPerByte);
     // Of the tasks that share a file, the first checks all of it.
     return handle instanceof CheckedFile && split.start === 0 ? new CheckingCursor(cursor, handle) : cursor;
   } catch (error) {

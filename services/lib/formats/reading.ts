@@ -1,7 +1,13 @@
 // An input's options on their way from the process that loads the plugin to the one that finds the files.
 import { types } from 'node:util';
 import type { InputOptions } from '../job/format-options.js';
-import type { Settings } from '../job/spec.js';
+import type { JobShape, Settings } from '../job/spec.js';
+
+/** A shape as planning gets it. The readings serve only to find the files, and stay out of the job's spec. */
+export interface DescribedShape extends JobShape {
+  /** By the input's name, from `encodeReading`. */
+  readings?: Record<string, string>;
+}
 
 type Tagged = { tag: 'date' | 'bigint'; text: string };
 

@@ -1,7 +1,7 @@
 // What is done to the records of any format, around that format's own cursor.
 import { types } from 'node:util';
 import type { FolderField } from './folder-fields.js';
-import { DRAINED, type RecordCursor } from './format.js';
+import { BadRecord, DRAINED, type RecordCursor } from './format.js';
 import type { CheckedFile } from './input-file.js';
 import type { Condition } from './where.js';
 
@@ -72,6 +72,40 @@ export class CheckingCursor extends WrappingCursor {
 
   next(): unknown {
     return this.isChecking ? DRAINED : this.inner.next();
+  }
+}
+
+/** Gives records at even steps, of a length that follows from the mean size of those that it has given. */
+export class ThinningCursor extends WrappingCursor {
+  private toPass = 0;
+  private givenRecords = 0;
+  private givenBytes = 0;
+
+  constructor(
+    inner: RecordCursor,
+    private readonly recordsPerByte: number,
+  ) {
+    super(inner);
+  }
+
+  refill(): Promise<boolean> {
+    return this.inner.refill();
+  }
+
+  next(): unknown {
+    for (; this.toPass >= 1; this.toPass--) {
+      try {
+        if (this.inner.next() === DRAINED) return DRAINED;
+      } catch (error) {
+        // The task that maps this record will report it.
+        if (!(error instanceof BadRecord)) throw error;
+      }
+    }
+    const record = this.inner.next();
+    if (record === DRAINED) return record;
+    this.givenBytes += Buffer.byteLength(this.inner.text()) + 1;
+    this.toPass += Math.max(0, ++this.givenRecords / (this.givenBytes * this.recordsPerByte) - 1);
+    return record;
   }
 }
 

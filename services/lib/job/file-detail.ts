@@ -7,6 +7,8 @@ const COMPRESSED_NAME = /\.(gz|gzip)$|(?<!\.parquet)\.(zst|zstd|bz2|xz|deflate|s
 export interface FileDetail {
   /** The file lies in the archive at its `location`, and its `bytes` are its size once unpacked. */
   member?: ArchiveMember;
+  /** It was found to be compressed, though its name does not say so. */
+  packed?: true;
   /** The CRC-32 that an earlier result's `_SUCCESS` has for it. */
   published?: number;
   /** The file belongs to a Delta table, which has these columns though the file may lack them. */
@@ -28,7 +30,7 @@ export function withDetail<File extends { detail?: string }>(file: File, more: F
 }
 
 export function detailOf({ detail }: Pick<InputFile, 'detail'>): FileDetail {
-  return detail === undefined ? {} : (JSON.parse(detail) as FileDetail);
+  return detail === undefined ? {} : ((JSON.parse(detail) as FileDetail | null) ?? {});
 }
 
 /**
