@@ -63,6 +63,7 @@ class BitReader {
     if (this.bytes.length - this.at >= MAX_PACKED_BLOCK_BYTES || !(await input.hasMore())) return;
     input.unread(this.takeRest());
     this.bytes = (await input.some())!;
+    this.at = 0;
     if (this.bytes.length >= MAX_PACKED_BLOCK_BYTES || !(await input.hasMore())) return;
     this.bytes = Buffer.concat([this.bytes, await input.upTo(MAX_PACKED_BLOCK_BYTES)]);
   }
