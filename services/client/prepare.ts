@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { basename, extname, resolve } from 'node:path';
 import { resolveInputs } from '../lib/formats/inputs.js';
+import type { DescribedShape } from '../lib/formats/reading.js';
 import { errorMessage, MillraceError } from '../lib/job/failure.js';
 import { checkReducers } from '../plan/plan.js';
 import { specVersionOf, UNNAMED_INPUT } from '../lib/job/spec.js';
@@ -50,10 +51,11 @@ export async function loadPlugin(
     external = [],
   }: Pick<PrepareOptions, 'prebuilt' | 'cwd' | 'external'> & { plugin: string },
   { workspace, portable, describe }: PrepareContext,
-): Promise<BuiltPlugin & { shape: JobShape }> {
+): Promise<BuiltPlugin & { shape: JobShape } & Pick<DescribedShape, 'readings'>> {
   const built = await (prebuilt ? prebuiltPlugin(plugin) : buildPlugin(plugin, workspace, { cwd, portable, external }));
   try {
-    return { ...built, shape: await describe(built.path) };
+    const { readings, ...shape }: DescribedShape = await describe(built.path);
+    return { ...built, shape, readings };
   } catch (error) {
     if (!(error instanceof MillraceError)) throw error;
     const message = error.message.replace(built.path, plugin);
@@ -82,7 +84,13 @@ async function prepare(options: PrepareOptions, context: PrepareContext): Promis
 
   const inputs: [string, JobSpec['inputs'][string]][] = [];
   for (const [name, names] of Object.entries(bindInputs(options.inputs, plugin?.shape.inputs ?? [UNNAMED_INPUT]))) {
-    const found = await resolveInputs([...names], { cwd, spoolDir: context.workspace, exclude: location });
+    const found = await resolveInputs([...names], {
+      cwd,
+      spoolDir: context.workspace,
+      exclude: location,
+      reading: plugin?.readings?.[name],
+      flags: settings.read,
+    });
     for (const warning of found.warnings) options.log?.('warn', warning);
     inputs.push([name, found.files]);
   }

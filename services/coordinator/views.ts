@@ -1,4 +1,5 @@
 // The state, as JobService shows it.
+import { unbatched } from '../lib/job/file-batch.js';
 import type { Failure } from '../lib/job/failure.js';
 import type { TaskStats } from '../lib/job/spec.js';
 import { counted } from '../lib/job/units.js';
@@ -152,7 +153,7 @@ function taskView(task: Task, nowMs: number): api.Task {
     step: stepName(pass.job.plan, pass.step),
     kind: TASK_KINDS[kind],
     index,
-    inputs: [...new Set(splits.map(({ path }) => path))],
+    inputs: [...new Set(Array.from(unbatched(splits), ({ path }) => path))],
     state: taskState(task),
     workerId: holder?.workerId ?? '',
     attempts: task.attemptCount,

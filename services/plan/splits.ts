@@ -1,5 +1,6 @@
 // Cuts files into map tasks.
 import { MillraceError } from '../lib/job/failure.js';
+import { BatchedList, fileCount, isBatch, unbatched } from '../lib/job/file-batch.js';
 import { canSplit } from '../lib/job/file-detail.js';
 import type { GraphNode } from '../lib/job/graph.js';
 import { LIMITS } from '../lib/job/limits.js';
@@ -23,9 +24,16 @@ export interface SourceFile {
   splittable: boolean;
 }
 
-export function sourceFile(file: InputFile, source: { name: string; splittable: boolean }, fromStep: boolean): SourceFile {
+export function sourceFile(
+  file: InputFile,
+  source: { name: string; splittable: boolean },
+  fromStep: boolean,
+): SourceFile {
+  // Spelt out, since V8 makes a slow and large object of a spread with more fields after it.
+  const { path, location, bytes, version, detail } = file;
+  const split = { path, location, bytes, version, source: source.name, start: 0, end: bytes, fromStep };
   return {
-    split: { ...file, source: source.name, start: 0, end: file.bytes, fromStep },
+    split: detail === undefined ? split : { ...split, detail },
     splittable: source.splittable && (fromStep || canSplit(file)),
   };
 }
@@ -37,36 +45,55 @@ export function bytesIn(files: readonly SourceFile[]): number {
 /** The splits of each task. There is always at least one task. */
 export function planMaps(spec: JobSpec, cut: GraphNode['cut'], files: readonly SourceFile[]): Split[][] {
   const { splitBytes, sampleRecords, incremental } = spec.settings;
-  const wholeFiles = files.map(({ split }) => split);
+  // Stored rows move with a job's staging folder, so they must stay in plain sight.
+  const batches = files.some(({ split }) => isBatch(split)) && !files.some(({ split }) => split.fromStep);
   // One task sees every file, so that it can stop after the first records of each input.
-  const isTrial = sampleRecords !== undefined && wholeFiles.some((split) => !split.fromStep);
-  if (files.length === 0 || isTrial || cut === 'one-task') return [wholeFiles];
+  const isTrial = sampleRecords !== undefined && files.some(({ split }) => !split.fromStep);
+  if (files.length === 0) return [[]];
+  if (isTrial || cut === 'one-task') return pack(splitsOf(files, Infinity), Infinity, batches);
 
   const workersBringPlugin = spec.plugin === undefined;
-  if (workersBringPlugin && splitBytes === undefined) return wholeFiles.map((split) => [split]);
+  if (workersBringPlugin && splitBytes === undefined) return Array.from(splitsOf(files, Infinity), (split) => [split]);
 
   // Under --incremental a file's tasks follow from that file alone.
-  const taskBytes = splitBytes ?? (incremental ? STEADY_SPLIT_BYTES : defaultSplitBytes(wholeFiles));
-  const pieceCounts = files.map(({ split, splittable }) =>
-    splittable ? Math.max(1, Math.ceil(split.bytes / taskBytes)) : 1,
-  );
-  if (pieceCounts.reduce((sum, count) => sum + count) > LIMITS.mapTasks) {
-    throw new MillraceError('limit-exceeded', `the input makes more than ${formatCount(LIMITS.mapTasks)} map tasks`, {
-      hint: 'Pass a larger --split-size.',
-    });
-  }
-  const splits = wholeFiles.flatMap((split, index) => cutEvenly(split, pieceCounts[index]));
-  return cut === 'file-per-task' || incremental ? splits.map((split) => [split]) : pack(splits, taskBytes);
+  const taskBytes =
+    splitBytes ?? (incremental ? STEADY_SPLIT_BYTES : defaultSplitBytes(files.map(({ split }) => split)));
+  const splits = splitsOf(files, taskBytes);
+  return cut === 'file-per-task' || incremental
+    ? Array.from(splits, (split) => [split])
+    : pack(splits, taskBytes, batches);
 }
 
 /** Tasks of whole files. */
 export function packFiles(files: Split[]): Split[][] {
-  return pack(files, defaultSplitBytes(files));
+  return pack(files, defaultSplitBytes(files), false);
 }
 
 function defaultSplitBytes(files: readonly Split[]): number {
-  const cost = files.reduce((sum, { bytes }) => sum + bytes + FILE_COST_BYTES, 0);
+  const cost = files.reduce((sum, file) => sum + file.bytes + fileCount(file) * FILE_COST_BYTES, 0);
   return clamp(Math.ceil(cost / WANTED_MAPS), MIN_SPLIT_BYTES, MAX_SPLIT_BYTES);
+}
+
+/** A batch's files are made as they are needed, and never all held at once. */
+function* eachFile(files: readonly SourceFile[]): Generator<SourceFile> {
+  for (const file of files) {
+    const { split, splittable } = file;
+    if (!isBatch(split)) yield file;
+    else for (const inner of unbatched([split])) yield sourceFile(inner, { name: split.source, splittable }, false);
+  }
+}
+
+function* splitsOf(files: readonly SourceFile[], pieceBytes: number): Generator<Split> {
+  let total = 0;
+  for (const { split, splittable } of eachFile(files)) {
+    const pieces = splittable ? Math.max(1, Math.ceil(split.bytes / pieceBytes)) : 1;
+    if ((total += pieces) > LIMITS.mapTasks) {
+      throw new MillraceError('limit-exceeded', `the input makes more than ${formatCount(LIMITS.mapTasks)} map tasks`, {
+        hint: 'Pass a larger --split-size.',
+      });
+    }
+    yield* pieces === 1 ? [split] : cutEvenly(split, pieces);
+  }
 }
 
 function cutEvenly(file: Split, pieces: number): Split[] {
@@ -75,31 +102,45 @@ function cutEvenly(file: Split, pieces: number): Split[] {
 }
 
 /** Only neighbours share a task, which keeps values in input order. */
-function pack(splits: Split[], taskBytes: number): Split[][] {
+function pack(splits: Iterable<Split>, taskBytes: number, batches: boolean): Split[][] {
   const tasks: Split[][] = [];
+  let task: BatchedList<Split> | undefined;
+  // A copy, since an array that has grown keeps room for at least 17 splits.
+  const endTask = (): unknown => task && tasks.push(task.flush().slice());
   let room = -1;
   for (const split of splits) {
     const cost = split.end - split.start + FILE_COST_BYTES;
     if (cost > room) {
-      // An array that starts empty reserves room for 17 splits at its first push.
-      tasks.push([split]);
+      endTask();
+      task = new BatchedList(batches ? 1 : Infinity);
       room = taskBytes;
-    } else tasks[tasks.length - 1].push(split);
+    }
+    task!.push(split);
     room -= cost;
   }
+  endTask();
   return tasks;
 }
 
-/** Cuts the input into windows. The sample task reads the first records of each, in proportion to its size. */
+/** Cuts the input into windows. The sample task reads some records of each, in proportion to its size. */
 export function sampleWindows(files: readonly SourceFile[], reducers: number): Split[] {
   const wanted = Math.max(MIN_SAMPLE_WINDOWS, reducers * SAMPLE_WINDOWS_PER_REDUCER);
   const windowBytes = Math.max(MIN_SAMPLE_WINDOW_BYTES, bytesIn(files) / wanted);
-  const windows = files.flatMap(({ split, splittable }) =>
-    splittable ? cutEvenly(split, Math.ceil(split.bytes / windowBytes)) : [split],
-  );
+  const windows = function* (): Generator<Split> {
+    for (const { split, splittable } of eachFile(files)) {
+      yield* splittable ? cutEvenly(split, Math.ceil(split.bytes / windowBytes)) : [split];
+    }
+  };
+  let count = 0;
+  for (const all = windows(); !all.next().done;) count++;
   // Many small files make too many windows. Those are thinned out, and full-sized ones are all kept.
-  const keepEvery = Math.max(1, Math.floor(windows.length / wanted));
-  return windows.filter(({ start, end }, index) => index % keepEvery === 0 || end - start > windowBytes / 2);
+  const keepEvery = Math.max(1, Math.floor(count / wanted));
+  const kept: Split[] = [];
+  let index = 0;
+  for (const window of windows()) {
+    if (index++ % keepEvery === 0 || window.end - window.start > windowBytes / 2) kept.push(window);
+  }
+  return kept;
 }
 
 export function clamp(value: number, min: number, max: number): number {

@@ -1,3 +1,4 @@
+import { unbatched } from '../lib/job/file-batch.js';
 import type { NodeId } from '../lib/job/graph.js';
 import { encodeSizes } from '../lib/job/partition-sizes.js';
 import type { Split, TaskResult } from '../lib/job/spec.js';
@@ -45,7 +46,7 @@ export class Exchange {
     if (assignment.kind === 'reduce') {
       this.partitions = assignment.partitions.length;
       this.bytesToMerge = this.bytesOf({});
-    } else if (assignment.kind === 'map') this.splits = assignment.splits;
+    } else if (assignment.kind === 'map') this.splits = [...unbatched(assignment.splits)];
     else ({ splits: this.splits, quota: this.quota } = sampleReading(assignment.plan, assignment.splits));
   }
 

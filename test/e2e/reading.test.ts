@@ -1,7 +1,7 @@
 // What users see of the readers. test/unit/formats tries the same kinds of input at every cut.
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { folder, mr, resultLines } from '../support/mr.js';
+import { folder, mr, resultLines, summaryOf } from '../support/mr.js';
 
 const counting = (input, key) => `export default {
   input: '${input}',
@@ -70,4 +70,36 @@ test("a job reads an earlier job's result, without the records that it skipped",
     '1',
   ]);
   expect((await count(counting('lines', 'record'), {}, [join(first.cwd, 'out')])).lines).toEqual(['a 2 1']);
+});
+
+test('a range sort of compressed files that are in order already gives files of even size', async () => {
+  const sorting = `export default {
+    partition: 'range',
+    reducers: 4,
+    map: (line, { emit }) => emit(line),
+  };`;
+  const part = (from, count) =>
+    Array.from({ length: count }, (_, n) => `${1e6 + from + n}${'.'.repeat(20)}\n`).join('');
+  const files = {
+    'in/a.gz': gzipSync(part(0, 200_000)),
+    'in/b': gzipSync(part(200_000, 200_000)),
+    'in/c': part(400_000, 200_000),
+  };
+  const { cwd, lines } = await count(sorting, files, ['in']);
+  expect(lines).toHaveLength(600_000);
+  const sizes = summaryOf(join(cwd, 'out')).outputs.map(({ bytes }) => bytes);
+  expect(Math.max(...sizes) / Math.min(...sizes)).toBeLessThan(1.2);
+});
+
+test('what mr schema prints is the input of a job, whatever the names in the file', async () => {
+  const files = { 'in/day=2026-03-04/a.csv': 'it\'s "`a`";__proto__;price\nx\u2028y;1;4,50\n' };
+  const { stdout } = await mr(['schema', 'in'], { cwd: folder(files) });
+  const job = `export default { input: ${stdout}, reducers: 0, output: 'jsonl', map: (row, { write }) => write(Object.entries(row)) };`;
+  const { lines } = await count(job, files, ['in']);
+  expect(JSON.parse(lines[0])).toEqual([
+    ['it\'s "`a`"', 'x\u2028y'],
+    ['__proto__', 1],
+    ['price', 4.5],
+    ['day', '2026-03-04T00:00:00.000Z'],
+  ]);
 });

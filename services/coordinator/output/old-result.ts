@@ -1,4 +1,5 @@
 // What an output folder already holds, and whether a job may replace it.
+import { unbatched } from '../../lib/job/file-batch.js';
 import type { JobSpec } from '../../lib/job/spec.js';
 import { SUMMARY_VERSION, type Summary } from '../../lib/job/summary.js';
 import { isS3, joinLocation } from '../../lib/storage/locations.js';
@@ -74,7 +75,7 @@ async function assertSparesInputs(storage: Storage, { output, inputs }: JobSpec,
     await identify([SUCCESS_NAME, ...old.names].map((name) => joinLocation(output.location, name))),
   );
   doomed.delete(undefined);
-  const files = Object.values(inputs).flat();
+  const files = unbatched(Object.values(inputs).flat());
   const index = (await identify(files.map(({ location }) => location))).findIndex((identity) => doomed.has(identity));
   if (index < 0) return;
   const message = `overwriting ${output.location} would remove the input ${files[index].path}`;

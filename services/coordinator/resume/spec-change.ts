@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { unbatched } from '../../lib/job/file-batch.js';
 import type { InputFile, JobSpec, Settings } from '../../lib/job/spec.js';
 
 /** Each setting's flag, or null if it cannot change the result. A new setting does not compile until it is here. */
@@ -48,8 +49,13 @@ function outline({ shape }: JobSpec): unknown {
   return [shape?.steps, shape?.graph];
 }
 
-function changedInput(before: JobSpec, now: JobSpec): string {
-  const filesOf = (spec: JobSpec): InputFile[] => Object.values(spec.inputs).flat();
+function changedInput(before: JobSpec, now: JobSpec): string | false {
+  // The first release batched no files, and noted nothing of them.
+  const pinOf = ({ detail, ...file }: InputFile): InputFile => (before.version === 1 ? file : { ...file, detail });
+  const listsOf = ({ inputs }: JobSpec): Record<string, InputFile[]> =>
+    Object.fromEntries(Object.entries(inputs).map(([name, files]) => [name, [...unbatched(files)].map(pinOf)]));
+  if (isDeepStrictEqual(listsOf(before), listsOf(now))) return false;
+  const filesOf = (spec: JobSpec): InputFile[] => Object.values(listsOf(spec)).flat();
   const earlier = new Map(filesOf(before).map((file) => [file.location, file]));
   const edited = filesOf(now).find(({ location, bytes, version }) => {
     const file = earlier.get(location);

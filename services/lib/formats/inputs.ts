@@ -1,11 +1,10 @@
-import { accessSync, constants } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { errorCode, MillraceError } from '../job/failure.js';
 import type { InputFile, Settings } from '../job/spec.js';
 import { storage } from '../storage/index.js';
 import { isS3, resolveLocation } from '../storage/locations.js';
 import { FileFinder } from './inputs/file-finder.js';
-import { noteCompression } from './inputs/first-look.js';
+import { columnWarnings, noteCompression } from './inputs/first-look.js';
 import { expandGlob } from './inputs/glob.js';
 import { openStream, spool } from './inputs/spool.js';
 import { type Found, Tree } from './inputs/tree.js';
@@ -24,7 +23,10 @@ export interface ResolveOptions {
   flags?: Settings['read'];
 }
 
-/** Finds and pins the files that names stand for: in the order given, and by name within a folder or glob. */
+/**
+ * Finds and pins the files that names stand for: in the order given, and by name within a folder or glob. A long list
+ * ends in batches, which `unbatched` takes apart.
+ */
 export async function resolveInputs(
   names: readonly string[],
   options: ResolveOptions,
@@ -32,10 +34,9 @@ export async function resolveInputs(
   const own = options.reading === undefined ? undefined : decodeReading(options.reading);
   const reading = withReadFlags(own ?? { format: 'lines' }, options.flags ?? {});
   const tree = new Tree(storage, options.exclude, reading.compression !== 'none' && reading.encoding !== RAW_BYTES);
-  const finder = new FileFinder(tree, own && reading);
+  const finder = new FileFinder(tree, own && reading, names.length);
   try {
     for (const name of names) await addInput(name, names.length === 1, { tree, finder, ...options });
-    for (const { location } of finder.files) if (!isS3(location)) accessSync(location, constants.R_OK);
   } catch (error) {
     // Whatever the storage met, nothing has started yet.
     if (error instanceof MillraceError) throw MillraceError.from({ ...error.failure, code: 'refused' });
@@ -44,10 +45,12 @@ export async function resolveInputs(
     const cause = code === 'EACCES' ? 'permission is denied' : 'it is a link to nothing';
     throw new MillraceError('refused', `cannot read the input ${(error as NodeJS.ErrnoException).path}: ${cause}`);
   }
-  return {
-    files: finder.files,
-    warnings: [...finder.allWarnings(), ...(await noteCompression(finder.files, reading, storage))],
-  };
+  const { files, warnings } = finder.finish();
+  warnings.push(
+    ...(await noteCompression(files, reading, storage)),
+    ...(await columnWarnings(files, reading, storage)),
+  );
+  return { files, warnings };
 }
 
 async function addInput(

@@ -1,4 +1,5 @@
 // What `InputFile.detail` says of a file that was found among the inputs.
+import { isBatch } from './file-batch.js';
 import type { InputFile } from './spec.js';
 
 /** In a name such as `a.parquet.snappy`, the codec is that of the pages. */
@@ -38,6 +39,8 @@ export function detailOf({ detail }: Pick<InputFile, 'detail'>): FileDetail {
  * then reads all of it.
  */
 export function canSplit(file: InputFile): boolean {
+  // Each file of a batch is asked in its turn.
+  if (isBatch(file)) return true;
   const { member } = detailOf(file);
   return member?.codec === undefined && !COMPRESSED_NAME.test(member ? file.path : file.location);
 }

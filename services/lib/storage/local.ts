@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { copyFile, rm } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, sep } from 'node:path';
 import { withPath } from '../job/disk-full.js';
 import { errorCode } from '../job/failure.js';
 import { makeFolders, MISSING, syncDescriptor, syncFolder, tolerating } from './files.js';
@@ -27,11 +27,13 @@ export const localStorage: Storage = {
   },
 
   async list(folder) {
+    const prefix = join(folder, sep);
     return (tolerating(MISSING, () => fs.readdirSync(folder)) ?? []).flatMap((name) => {
       const location = join(folder, name);
       // A link to nothing is listed, so that whoever reads it gets an error and not a silently smaller input.
       const stats = statOf(location) ?? fs.lstatSync(location, { bigint: true, throwIfNoEntry: false });
-      return stats ? [entryOf(location, stats)] : [];
+      // Joined so, the entries of a huge folder share its path and hold each name once.
+      return stats ? [entryOf(prefix + name, stats, name)] : [];
     });
   },
 
@@ -104,10 +106,10 @@ function statOf(path: string): fs.BigIntStats | undefined {
   return tolerating([...MISSING, 'ELOOP'], () => fs.statSync(path, { bigint: true, throwIfNoEntry: false }));
 }
 
-function entryOf(location: string, stats: fs.BigIntStats): Entry {
+function entryOf(location: string, stats: fs.BigIntStats, name = basename(location)): Entry {
   const isFolder = stats.isDirectory();
   const bytes = isFolder ? 0 : Number(stats.size);
-  return { location, name: basename(location), isFolder, bytes, version: versionOf(stats) };
+  return { location, name, isFolder, bytes, version: versionOf(stats) };
 }
 
 function contentsOf(path: string): Buffer | undefined {

@@ -1,6 +1,7 @@
 import { demandOfJob } from '../../lib/analysis/job-reads.js';
 import type { RecordCursor } from '../../lib/formats/format.js';
 import { openSplit } from '../../lib/formats/read.js';
+import { withReadFlags } from '../../lib/formats/reading.js';
 import type { MapFunction } from '../../lib/job/definition.js';
 import { MillraceError } from '../../lib/job/failure.js';
 import type { Split } from '../../lib/job/spec.js';
@@ -32,13 +33,10 @@ export class SplitReading {
         hint: 'Bind named inputs with --input NAME=PATH.',
       });
     }
-    const { encoding, delimiter, skipRows } = task.plan.settings.read;
     const own = task.job.inputs.get(split.source) ?? { format: 'lines' };
     const options = {
-      ...own,
-      encoding: own.encoding ?? encoding,
-      delimiter: own.delimiter ?? delimiter,
-      skipRows: own.skipRows ?? skipRows,
+      ...withReadFlags(own, task.plan.settings.read),
+      scratch: task.scratch,
       demand: split.fromStep ? undefined : demandOfJob(task.plan, source, limit < Infinity),
     };
     return new SplitReading(split, await openSplit(split, options, task.storage), source.map, limit, onBlock);

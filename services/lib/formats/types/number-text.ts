@@ -7,7 +7,7 @@ type Marks = Pick<Spelling, 'decimalMark' | 'thousandsMark'>;
 const SPACES = ' \u00a0\u202f\u2009';
 const APOSTROPHES = "'’";
 const NOT_FINITE = /^([+-]?)(?:(nan)|inf|infinity|∞)$/i;
-const LIKELY_MARKS: Marks[] = [
+export const LIKELY_MARKS: Marks[] = [
   {},
   { thousandsMark: ',' },
   { decimalMark: ',' },

@@ -5,7 +5,7 @@ import { zoneResolver } from './time-zone.js';
 export type TimeKind = 'date' | 'timestamp';
 
 const MAX_MS = 8.64e15;
-const LIKELY_FORMATS = [
+export const LIKELY_FORMATS = [
   ...['/', '.', '-'].flatMap((mark) =>
     ['%d %m %Y', '%m %d %Y', '%Y %m %d', '%d %m %y', '%m %d %y', '%d %b %Y', '%d %b %y'].map((format) =>
       format.replaceAll(' ', mark),
