@@ -15,7 +15,7 @@ import zipfile
 from pathlib import Path
 
 from py4j.protocol import Py4JJavaError
-from pyspark import SparkFiles
+from pyspark import SparkConf, SparkContext, SparkFiles
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.functions import expr
 
@@ -90,8 +90,17 @@ def run(title, plan, kind, tasks, reducers):
     return {"lines": list(lines.collect()), "attempts": count_attempts(plan)}
 
 
+def retrying_master():
+    """A local master ignores spark.task.maxFailures, and retries only as often as its URL says."""
+    # Only spark-submit knows the master, which may come from Spark's own files. This connects to it.
+    SparkContext._ensure_initialized()
+    conf = SparkConf()
+    local = re.fullmatch(r"local(?:\[([\d*]+)\])?", conf.get("spark.master"))
+    return f"local[{local[1] or 1},{conf.get('spark.task.maxFailures')}]" if local else conf.get("spark.master")
+
+
 threading.Thread(target=listen, daemon=True).start()
-spark = SparkSession.builder.getOrCreate()
+spark = SparkSession.builder.master(retrying_master()).getOrCreate()
 # A reduce task is one partition, so Spark must not merge or split them.
 spark.conf.set("spark.sql.adaptive.enabled", "false")
 context = spark.sparkContext

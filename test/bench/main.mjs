@@ -1,14 +1,20 @@
 // npm run bench: see docs/performance.md.
-import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { mkdirSync, rmSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { join, resolve } from 'node:path';
 import yargs from 'yargs';
+import { dataSetsIn } from './support/data.mjs';
 import { benchFile } from './support/outputs.mjs';
+import { report } from './support/targets.mjs';
 
 const PARTS = [
+  'tpch',
+  'tpch-tenfold',
+  'tables',
   'workloads',
   'small-jobs',
+  'incremental',
+  'services',
   'memory',
   'growth',
   'cores',
@@ -19,55 +25,74 @@ const PARTS = [
   'spark-engine',
 ];
 
-const flags = yargs(process.argv.slice(2))
+const parser = yargs(process.argv.slice(2))
   .scriptName('npm run bench --')
   .command('$0 [parts..]', 'Measure Millrace. Run nothing else meanwhile.', (command) =>
-    command.positional('parts', { choices: [...PARTS, 'all'], array: true, default: ['workloads'] }),
+    command.positional('parts', {
+      describe: `PART or PART:CASE,CASE; or all. The parts are ${PARTS.join(', ')}`,
+      type: 'string',
+      array: true,
+      default: ['workloads'],
+    }),
   )
   .options({
     megabytes: { type: 'number', default: 1000, describe: 'size of each data set' },
     runs: { type: 'number', default: 3, describe: 'runs of which the median is taken' },
-    without: { type: 'array', default: [], describe: 'workloads or contenders to leave out, such as spark' },
+    without: { type: 'array', string: true, default: [], describe: 'cases or contenders to leave out, such as spark' },
     'run-once': { type: 'array', default: [], describe: 'slow contenders to run only once, such as script' },
+    tpch: { type: 'string', coerce: resolve, describe: 'TPC-H at scale 1: a folder with parquet/, csv/ and sql/' },
+    'tpch-tenfold': { type: 'string', coerce: resolve, describe: 'the same at ten times that scale' },
     books: { type: 'string', describe: 'a folder of texts for small-jobs, instead of generated ones' },
     dir: { type: 'string', default: '.bench', describe: 'where data sets are kept and results written' },
   })
-  .strict()
-  .parseSync();
-
+  .strict();
+const flags = parser.parseSync();
 const root = resolve(flags.dir);
 
-/** The folder of a data set, which is generated the first time. */
-function data(kind, megabytes = flags.megabytes) {
-  const folder = join(root, `${kind}-${megabytes}`);
-  if (existsSync(folder)) return folder;
-  console.error(`generating ${megabytes} MB of ${kind}`);
-  execFileSync(process.execPath, [benchFile('generate.mjs'), kind, `${folder}.partial`, String(megabytes)]);
-  renameSync(`${folder}.partial`, folder);
-  // Or the first contender would pay for writing it back.
-  execFileSync('sync');
-  return folder;
+/** A part with the cases to run. A part that exports no `CASES` runs whole. */
+async function choose(typed) {
+  const [part, named] = typed.split(':');
+  const { measure, CASES = {} } = PARTS.includes(part) ? await import(`./${part}.mjs`) : refuse('part', part, PARTS);
+  const known = Object.keys(CASES);
+  const names = named?.split(',') ?? known;
+  for (const name of names) if (!known.includes(name)) refuse(`case of ${part}`, name, known);
+  const cases = names.filter((name) => !flags.without.includes(name)).map((name) => [name, CASES[name]]);
+  return { part, measure: measure ?? measureEach, cases };
 }
 
-function verdict(value, target = '') {
-  const [, operator, bound] = /^([<>]=?) *([\d.]+)/.exec(target) ?? [];
-  const isMet = { '<': value < +bound, '<=': value <= +bound, '>': value > +bound, '>=': value >= +bound }[operator];
-  return isMet === undefined ? target : `${target}: ${isMet ? 'met' : 'MISSED'}`;
+function refuse(kind, name, known) {
+  console.error(`${name} is no ${kind}. There are: ${known.join(', ') || 'none'}.`);
+  process.exit(2);
 }
 
+/** For a part whose cases are functions, each of which gives its own figures. */
+async function measureEach(options) {
+  const rows = [];
+  for (const [name, measure] of options.cases) {
+    console.error(name);
+    for (const row of await measure(options)) rows.push({ ...row, name: `${name}: ${row.name}` });
+  }
+  return rows;
+}
+
+const chosen = await Promise.all((flags.parts.includes('all') ? PARTS : flags.parts).map(choose));
 console.log(`${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.version}`);
-for (const part of flags.parts.includes('all') ? PARTS : flags.parts) {
+const shortfalls = [];
+for (const { part, measure, cases } of chosen) {
   const workDir = join(root, part);
   rmSync(workDir, { recursive: true, force: true });
   mkdirSync(workDir, { recursive: true });
-  const { measure } = await import(`./${part}.mjs`);
-  const rows = await measure({ ...flags, cli: benchFile('../../dist/cli.js'), workDir, data });
-  rmSync(join(workDir, 'out'), { recursive: true, force: true });
-
-  console.log(`\n${part}`);
-  const width = Math.max(...rows.map(({ name }) => name.length));
-  for (const { name, value, unit, target } of rows) {
-    const figure = `${typeof value === 'number' ? Number(value.toFixed(2)) : value} ${unit}`;
-    console.log(`  ${name.padEnd(width)}  ${figure.padEnd(20)}  ${verdict(value, target)}`.trimEnd());
+  try {
+    const options = { ...flags, ...dataSetsIn(root, flags), cli: benchFile('../../dist/cli.js'), workDir, cases };
+    shortfalls.push(...report(part, await measure(options)));
+  } catch (error) {
+    // The other parts may have taken long to set up, and their figures are still wanted.
+    console.error(error);
+    shortfalls.push(`${part}: it failed`);
   }
+  rmSync(join(workDir, 'out'), { recursive: true, force: true });
+}
+if (shortfalls.length > 0) {
+  console.log(`\nShort of the targets:\n  ${shortfalls.join('\n  ')}`);
+  process.exitCode = 1;
 }

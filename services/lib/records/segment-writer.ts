@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { closeSync, openSync, writeSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
+import { withPath } from '../job/disk-full.js';
 import { KiB } from '../job/units.js';
 import { ByteWriter } from './bytes.js';
 import type { Pair } from './pair.js';
@@ -29,6 +30,8 @@ export function writeSegment(
     const segment = new SegmentWriter(file, partitions, onProgress);
     fill(segment);
     return { path, ...segment.finish() };
+  } catch (error) {
+    throw withPath(error, path);
   } finally {
     closeSync(file);
   }

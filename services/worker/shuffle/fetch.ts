@@ -1,4 +1,5 @@
 import { open } from 'node:fs/promises';
+import { withPath } from '../../lib/job/disk-full.js';
 import { MillraceError } from '../../lib/job/failure.js';
 import { formatDuration } from '../../lib/job/units.js';
 import type { Run } from '../../lib/records/run.js';
@@ -76,6 +77,8 @@ async function receive(
       }
     }
     return runs;
+  } catch (error) {
+    throw withPath(error, path);
   } finally {
     clearInterval(watch);
     waiter.signal.removeEventListener('abort', cancel);

@@ -81,14 +81,9 @@ test('a pass fails if its reduce tasks read different versions of a map', async 
   await expect(runWith(['aa', 'bb'])).rejects.toThrow('its output differed');
 });
 
-test.each([
-  ['local', 'local[1,4]'],
-  ['local[*]', 'local[*,4]'],
-  ['local[2,9]', 'local[2,9]'],
-  ['yarn', 'yarn'],
-])("the master %s is passed on as %s, and the user's settings win", (master, passed) => {
-  const args = submitArguments(specWith({}), { master, conf: ['spark.app.name=a=b'] });
-  expect(args.slice(0, 2)).toEqual(['--master', passed]);
+test("the master is passed on, and the user's settings win", () => {
+  const args = submitArguments(specWith({}), { master: 'yarn', conf: ['spark.app.name=a=b'] });
+  expect(args.slice(0, 2)).toEqual(['--master', 'yarn']);
   expect(args.filter((arg) => arg.startsWith('spark.app.name'))).toEqual(['spark.app.name=a=b']);
 });
 

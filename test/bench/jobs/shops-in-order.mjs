@@ -1,0 +1,3 @@
+import job from './shops.mjs';
+
+export default { ...job, partition: 'range' };

@@ -1,0 +1,5 @@
+export default {
+  input: 'csv',
+  map: (sale, { emit }) => emit(sale.shop, Number(sale.amount)),
+  combine: (a, b) => a + b,
+};

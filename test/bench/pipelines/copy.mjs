@@ -1,0 +1,3 @@
+import { read } from 'millrace';
+
+export default ({ params }) => read.parquet().write[params.format]();
