@@ -75,7 +75,7 @@ async function assertSparesInputs(storage: Storage, { output, inputs }: JobSpec,
     await identify([SUCCESS_NAME, ...old.names].map((name) => joinLocation(output.location, name))),
   );
   doomed.delete(undefined);
-  const files = unbatched(Object.values(inputs).flat());
+  const files = [...unbatched(Object.values(inputs).flat())];
   const index = (await identify(files.map(({ location }) => location))).findIndex((identity) => doomed.has(identity));
   if (index < 0) return;
   const message = `overwriting ${output.location} would remove the input ${files[index].path}`;
