@@ -43,6 +43,11 @@ export const FLAGS = {
   olderThan: flag('TIME', values.time(ANY_AMOUNT), 'remove what was last used longer ago than this, such as 7d'),
   maxSize: flag('SIZE', values.size(ANY_AMOUNT), 'remove what was used least recently, until the rest fits'),
 
+  format: flag(
+    'NAME',
+    values.choice('csv', 'tsv', 'jsonl', 'json', 'parquet'),
+    'csv, tsv, jsonl, json or parquet (found from the first file)',
+  ),
   encoding: flag('NAME', values.text, 'of text input (utf-8)'),
   delimiter: flag('CHAR', values.delimiter, 'between CSV fields (found from the header)'),
   skipRows: flag('N', values.count(RANGES.skipRows), 'lines to pass over at the start of each file'),

@@ -112,7 +112,7 @@ With none it runs what the coordinator ships. SIGTERM makes it hand its work bac
     name: 'schema',
     usage: 'INPUT...',
     summary: "Print a file's columns, and the types that fit a sample of it.",
-    flags: { Flags: ['sample', 'encoding', 'delimiter', 'skipRows', 'json'] },
+    flags: { Flags: ['format', 'sample', 'encoding', 'delimiter', 'skipRows', 'json'] },
     describe: { sample: 'records to look at' },
     examples: [['mr schema orders.csv', 'get the option `types`, ready to paste']],
   },

@@ -19,7 +19,7 @@ export async function columnNames(file: InputFile, options: InputOptions, storag
   if (options.format === 'parquet') return (await parquetColumnsOf(file, storage)).map(({ name }) => name);
   const [{ readLayout }, { TextFile }] = await Promise.all([import('./csv/layout.js'), import('./text/text-file.js')]);
   return withRanges(file, storage, async (ranges) => [
-    ...((await readLayout(await TextFile.open(ranges, options), options))?.names ?? []),
+    ...((await readLayout(await TextFile.open(ranges, options.encoding), options))?.names ?? []),
   ]);
 }
 
