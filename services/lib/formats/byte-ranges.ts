@@ -6,6 +6,10 @@ import type { ReadableFile } from '../storage/storage.js';
 /** How much of a file is looked at to tell what it is. */
 export const HEAD_BYTES = 64 * KiB;
 export const READ_BYTES = MiB;
+const FIRST_READ_BYTES = 16 * KiB;
+
+/** A file's later splits need its head too, and a process mostly reads several in a row. */
+let lastHead: { identity: string; bytes: Buffer } | undefined;
 
 /** An open input file. It keeps its first bytes, so that a small file costs one read. */
 export class ByteRanges {
@@ -19,8 +23,12 @@ export class ByteRanges {
     private readonly readBytes: number,
   ) {}
 
-  static async open(file: InputFile, handle: ReadableFile, readBytes: number): Promise<ByteRanges> {
-    const head = await readExactly(file, handle, 0, Math.min(file.bytes, HEAD_BYTES));
+  static async open(file: InputFile & { start?: number }, handle: ReadableFile, readBytes: number): Promise<ByteRanges> {
+    const { location, version, bytes, detail, start } = file;
+    const identity = `${location}\0${version}\0${bytes}\0${detail}`;
+    const known = start && version !== '' && lastHead?.identity === identity ? lastHead.bytes : undefined;
+    const head = known ?? (await readExactly(file, handle, 0, Math.min(bytes, HEAD_BYTES)));
+    lastHead = { identity, bytes: head };
     return new ByteRanges(file, handle, head, readBytes);
   }
 
@@ -29,13 +37,18 @@ export class ByteRanges {
     return to <= this.head.length ? this.head.subarray(from, to) : readExactly(this.file, this.handle, from, to);
   }
 
-  /** Reads start small, as many callers want only the first bytes. */
-  async *chunks(from: number, to = this.file.bytes): AsyncGenerator<Buffer> {
-    for (let at = from, size = HEAD_BYTES; at < to; size *= 4) {
+  /** Reads start small, as many callers want only the first bytes. At their full size, one is made ahead. */
+  async *chunks(from: number, to = this.file.bytes, firstBytes = FIRST_READ_BYTES): AsyncGenerator<Buffer> {
+    let ahead: Promise<Buffer> | undefined;
+    for (let at = from, size = firstBytes; at < to; size *= 2) {
       size = Math.min(size, this.readBytes);
-      const chunk = await this.read(at, Math.min(to, at + size));
+      const end = at < this.head.length ? Math.min(this.head.length, at + this.readBytes) : at + size;
+      const chunk = await (ahead ?? this.read(at, Math.min(to, end)));
       at += chunk.length;
       this.loaded += chunk.length;
+      ahead = chunk.length === READ_BYTES && at < to ? this.read(at, Math.min(to, at + size)) : undefined;
+      // Its failure is reported when its bytes are wanted.
+      ahead?.catch(() => {});
       yield chunk;
     }
   }

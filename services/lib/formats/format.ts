@@ -9,6 +9,12 @@ export interface ReadOptions extends InputOptions {
   supplied?: ReadonlySet<string>;
   /** A local folder for what must be unpacked before it can be read. The system's own by default. */
   scratch?: string;
+  /** A local folder that outlives the task, where the readers of one file leave each other its line counts. */
+  sharedScratch?: string;
+  /** Only the split's first records will be taken, and only to choose range boundaries. */
+  isSample?: boolean;
+  /** Adds to one of the job's counters. */
+  count?: (name: string, by: number) => void;
   /** The code drops each row that fails one of these. A file is skipped if its folders alone fail one. */
   folderFilters?: readonly FolderFilter[];
 }

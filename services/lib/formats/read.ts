@@ -3,19 +3,13 @@ import type { Split } from '../job/spec.js';
 import type { Storage } from '../storage/storage.js';
 import { ByteRanges, HEAD_BYTES, READ_BYTES } from './byte-ranges.js';
 import { checkParquet } from './contents.js';
-import { openCsv } from './csv/csv-cursor.js';
 import { folderFields } from './folder-fields.js';
 import { BadRecord, DRAINED, type ReadOptions, type RecordCursor, type ThinnedSplit } from './format.js';
 import { CheckedFile, openInput } from './input-file.js';
 import { divideOptions, failedFilter } from './row-rules.js';
 import { StepCursor } from './step/step-cursor.js';
-import { FileCursor } from './text/file-cursor.js';
-import { LineBlocks } from './text/line-blocks.js';
-import { BlockCursor, JsonLineCursor, LineCursor } from './text/line-cursors.js';
-import { TextFile } from './text/text-file.js';
+import { openText } from './text/open-text.js';
 import { CheckingCursor, NO_RECORDS, RowCursor, ThinningCursor } from './wrapping-cursors.js';
-
-const LINE_CURSORS = { lines: LineCursor, jsonl: JsonLineCursor, json: JsonLineCursor, blocks: BlockCursor };
 
 /**
  * Opens the records that start in a split. However a file is cut, its splits together give each record once.
@@ -79,16 +73,8 @@ async function hasOwnField(
 }
 
 async function openCursor(ranges: ByteRanges, split: Split, options: ReadOptions): Promise<RecordCursor> {
-  const { format } = options;
   if (split.fromStep) return new StepCursor(ranges, split);
-  if (format === 'parquet') {
-    checkParquet(ranges);
-    return (await import('./parquet/parquet-cursor.js')).openParquet(ranges, split, options);
-  }
-
-  const text = await TextFile.open(ranges, options.encoding);
-  if (format === 'file') return new FileCursor(text, options.skipRows);
-  if (format === 'csv' || format === 'tsv') return openCsv(text, split, options);
-  const blocks = await LineBlocks.open(text, await text.linesIn(split.start, split.end), options.skipRows);
-  return new LINE_CURSORS[format](blocks, split);
+  if (options.format !== 'parquet') return openText(ranges, split, options);
+  checkParquet(ranges);
+  return (await import('./parquet/parquet-cursor.js')).openParquet(ranges, split, options);
 }

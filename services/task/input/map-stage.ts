@@ -51,7 +51,7 @@ async function mapSplits(attempt: Attempt, stage: MapStage, mapper: RecordMapper
       const taken = takenFrom.get(split.source) ?? 0;
       const limit = Math.min(stage.quota?.(split) ?? Infinity, split.fromStep ? Infinity : sampleRecords - taken);
       if (limit <= 0) continue;
-      const reading = await SplitReading.open(attempt, split, limit, onBlock);
+      const reading = await SplitReading.open(attempt, split, { limit, isSample: stage.quota !== undefined }, onBlock);
       unclosed.add(reading);
       await mapper.mapSplit(reading);
       takenFrom.set(split.source, taken + reading.records);

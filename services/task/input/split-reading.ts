@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import { demandOfJob } from '../../lib/analysis/job-reads.js';
 import type { RecordCursor } from '../../lib/formats/format.js';
 import { openSplit } from '../../lib/formats/read.js';
@@ -22,9 +23,9 @@ export class SplitReading {
   ) {}
 
   static async open(
-    { step, task }: Attempt,
+    { step, task, count }: Attempt,
     split: Split,
-    limit: number,
+    { limit, isSample }: { limit: number; isSample: boolean },
     onBlock: (bytesMapped: number) => void,
   ): Promise<SplitReading> {
     const source = step.sources.find(({ name }) => name === split.source);
@@ -37,6 +38,10 @@ export class SplitReading {
     const options = {
       ...withReadFlags(own, task.plan.settings.read),
       scratch: task.scratch,
+      // Every engine keeps its attempts' folders in a private one, which it removes in the end.
+      sharedScratch: dirname(task.scratch),
+      isSample,
+      count,
       demand: split.fromStep ? undefined : demandOfJob(task.plan, source, limit < Infinity),
     };
     return new SplitReading(split, await openSplit(split, options, task.storage), source.map, limit, onBlock);

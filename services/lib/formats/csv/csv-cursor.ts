@@ -1,97 +1,64 @@
 import { MillraceError } from '../../job/failure.js';
-import type { InputOptions } from '../../job/format-options.js';
 import { LIMITS } from '../../job/limits.js';
 import type { Split } from '../../job/spec.js';
-import { formatBytes } from '../../job/units.js';
+import { counted, formatBytes } from '../../job/units.js';
 import { unreadable } from '../byte-ranges.js';
-import { DRAINED, type RecordCursor } from '../format.js';
-import { notUtf8 } from '../text/encoding.js';
+import { BadRecord, DRAINED, type ReadOptions, type RecordCursor } from '../format.js';
+import type { RowPlan } from '../scan/row-code.js';
+import { type NO_RECORD, PIECE_BYTES, ScanCursor } from '../scan/scan-cursor.js';
+import { countLines } from '../scan/scanner.js';
+import * as tape from '../scan/tape.js';
 import { LineBlocks } from '../text/line-blocks.js';
-import { LineScanner } from '../text/line-scanner.js';
-import { TextCursor } from '../text/text-cursor.js';
-import type { TextFile } from '../text/text-file.js';
-import { type CsvLayout, readLayout } from './layout.js';
-import { startsInQuotes } from './quote-state.js';
-import { rowMaker } from './row-maker.js';
-import { type Dialect, endsInQuotes, isBlankRow, splitRow } from './syntax.js';
+import { LF, type TextFile } from '../text/text-file.js';
+import { csvPlan } from './csv-plan.js';
+import { lineWidths, QUOTE_HINT, setDialect } from './dialect.js';
+import { type CsvLayout, LAYOUT_HINT, readLayout } from './layout.js';
+import { misleadsLaterSplit, startsInQuotes } from './quote-state.js';
 
-const QUOTE_HINT = 'Look for a stray quote at the start of a field there.';
+const STRAY_HINT = `Look for a stray quote at the start of a field there. ${QUOTE_HINT}`;
+const HEADER_COUNTER = 'CSV headers repeated and passed over';
+const MERGE_COUNTER = 'CSV rows whose quotes hold lines that look like rows';
 
-export async function openCsv(text: TextFile, split: Split, options: InputOptions): Promise<RecordCursor> {
+export async function openCsv(text: TextFile, split: Split, options: ReadOptions): Promise<RecordCursor> {
   const layout = await readLayout(text, options);
-  const range = await text.linesIn(split.start, split.end);
-  const startsInRow = range.from > 0 && range.from < range.to && (await startsInQuotes(text, range.from, layout));
-  return new CsvCursor(await LineBlocks.open(text, range, layout.lines), split, layout, startsInRow);
+  const plan = csvPlan(layout, options, split);
+  const blocks = await LineBlocks.open(text, await text.linesIn(split.start, split.end), layout.lines);
+  const inEarlierRow = await startsInQuotes(blocks, split, layout, options.isSample);
+  return new CsvCursor(blocks, split, plan, layout, options, inEarlierRow);
 }
 
 /** Reads the rows whose first line starts in the split. The last of them may reach far beyond it. */
-class CsvCursor extends TextCursor {
-  mark = 0;
-  private readonly scanner = new LineScanner();
-  private readonly dialect: Dialect;
-  private readonly makeRow: (fields: string[]) => unknown;
-  private row = '';
-  private rowIsValid = true;
-  private rowIsOpen = false;
-  private rowBytes = 0;
-  private rowLines = 0;
+class CsvCursor extends ScanCursor {
+  private readonly namedFields: number;
+  /** The lines after the split, for its last row. */
   private overflow?: AsyncGenerator<Buffer>;
-  private fileEndsInRow = false;
+  /** The file's last line, if a quote on it is never closed. */
+  private unclosed?: { text: string; isGiven: boolean };
 
   constructor(
     blocks: LineBlocks,
     split: Split,
-    layout: CsvLayout,
+    plan: RowPlan,
+    private readonly layout: CsvLayout,
+    private readonly options: ReadOptions,
     private inEarlierRow: boolean,
   ) {
-    super(blocks, split);
-    this.dialect = layout.dialect;
-    this.makeRow = rowMaker(layout.names);
+    super(blocks, split, plan);
+    const { scanner } = this;
+    const { dialect, names, width, header = Buffer.alloc(0) } = layout;
+    const mark = (options.decimalMark ?? '.').charCodeAt(0);
+    this.namedFields = names.findLastIndex((name) => name !== '') + 1;
+    setDialect(scanner, dialect, width);
+    scanner.kernel.setTable(this.namedFields, width, scanner.put(header), header.length, mark < 0x80 ? mark : -1);
+    scanner.setPlan(plan.nodes);
   }
 
-  override async refill(): Promise<boolean> {
-    if (this.rowBytes > LIMITS.multilineRowBytes) throw await this.rowTooLong();
-    if (await super.refill()) return true;
-    if (!this.rowIsOpen) return false;
-    const { text, range } = this.blocks;
-    this.overflow ??= text.blocks({ from: range.to, to: text.file.bytes });
-    const { done, value } = await this.overflow.next();
-    if (!done) this.load(value);
-    else if (this.rowLines === 1) this.fileEndsInRow = true;
-    // Skipping this as one bad record would drop every row after the quote.
-    else throw unreadable(text.file, `a quote on line ${await this.locate(this.mark)} is never closed`, QUOTE_HINT);
-    return true;
+  override get mark(): number {
+    return this.unclosed ? this.lines : super.mark;
   }
 
-  next(): unknown {
-    const { scanner, dialect } = this;
-    if (this.fileEndsInRow && this.rowIsOpen) {
-      this.rowIsOpen = false;
-      return this.parseRow();
-    }
-    if (this.overflow && !this.rowIsOpen) return DRAINED;
-    for (let line; this.rowBytes <= LIMITS.multilineRowBytes && (line = scanner.next()) !== undefined;) {
-      if (this.inEarlierRow) {
-        this.inEarlierRow = endsInQuotes(line, true, dialect);
-        continue;
-      }
-      if (!this.rowIsOpen) {
-        if (isBlankRow(line, dialect)) continue;
-        this.startRow();
-      }
-      this.row += line;
-      this.rowIsValid &&= scanner.valid;
-      this.rowIsOpen = endsInQuotes(line, this.rowIsOpen, dialect);
-      if (!this.rowIsOpen) return this.parseRow();
-      this.row += scanner.lineEnd;
-      this.rowBytes += scanner.lineBytes;
-      this.rowLines++;
-    }
-    return DRAINED;
-  }
-
-  text(): string {
-    return this.row;
+  override text(): string {
+    return this.unclosed?.text ?? super.text();
   }
 
   override async close(): Promise<void> {
@@ -99,27 +66,117 @@ class CsvCursor extends TextCursor {
     await super.close();
   }
 
-  protected load(block: Buffer): void {
-    this.scanner.load(block);
+  protected override async loadMore(): Promise<boolean> {
+    const open = this.pending.subarray(this.offset);
+    if (open.length > LIMITS.multilineRowBytes && open.indexOf(LF) < open.length - 1) {
+      throw this.rowTooLong(await this.locate(this.lines));
+    }
+    if (this.overflow === undefined) {
+      if (await super.loadMore()) return true;
+      if (open.length === 0) return false;
+      this.overflow = this.blocks.text.blocks({ from: this.blocks.range.to, to: this.split.bytes });
+    }
+    if (open.length === 0) return false;
+    const { done, value } = await this.overflow.next();
+    if (!done) {
+      this.load(value);
+    } else if (open.indexOf(LF) === open.length - 1) {
+      this.unclosed = { text: open.toString().replace(/\r?\n$/, ''), isGiven: false };
+      this.offset = this.pending.length;
+    } else {
+      // Skipping this as one bad record would drop every row after the quote.
+      throw unreadable(this.split, `a quote on line ${await this.locate(this.lines)} is never closed`, STRAY_HINT);
+    }
+    return true;
   }
 
-  private startRow(): void {
-    this.mark = this.blocks.offset + this.scanner.lineStart;
-    this.row = '';
-    this.rowIsValid = true;
-    this.rowBytes = this.rowLines = 0;
+  protected override linesLoaded(): number {
+    return this.lines + countLines(this.pending.subarray(this.offset));
   }
 
-  private parseRow(): unknown {
-    if (!this.rowIsValid) throw notUtf8();
-    return this.makeRow(splitRow(this.row, this.dialect));
+  protected scan(): boolean {
+    const { scanner } = this;
+    if (this.unclosed?.isGiven === false) {
+      this.unclosed.isGiven = true;
+      throw new BadRecord('a quote that opens a field is never closed', QUOTE_HINT);
+    }
+    if (this.inEarlierRow) this.passEarlierRow();
+    for (let bytes = PIECE_BYTES; this.offset < this.pending.length; bytes *= 4) {
+      const piece = this.wholeLines(bytes);
+      if (this.accept(scanner.kernel.scanCsv(scanner.load(piece), this.overflow ? 1 : piece.length))) {
+        if (this.overflow) this.offset = this.pending.length;
+        const headers = scanner.kernel.headersScanned();
+        if (headers > 0) this.options.count?.(HEADER_COUNTER, headers);
+        return true;
+      }
+      if (this.offset + piece.length === this.pending.length) break;
+    }
+    return false;
   }
 
-  private async rowTooLong(): Promise<MillraceError> {
-    const place = `${this.split.path}, line ${await this.locate(this.mark)}`;
+  protected irregular(record: number, status: number): unknown {
+    const refused = status & tape.HAS_LINE_BREAKS ? this.checkLineBreaks(record, status) : DRAINED;
+    if (refused !== DRAINED) return refused;
+    if (status === tape.HAS_LINE_BREAKS) return this.checkedRow(record);
+    this.checkUtf8(record);
+    const field = status >>> tape.FIELD_SHIFT;
+    if (status & tape.TEXT_AFTER_QUOTE) {
+      const hint = `${QUOTE_HINT} If the fields are separated otherwise, pass --delimiter.`;
+      throw new BadRecord(`field ${field} goes on after its closing quote`, hint);
+    }
+    if (status & tape.NAMELESS_VALUE) {
+      throw new BadRecord(`field ${field} has a value, but no name in the header`, LAYOUT_HINT);
+    }
+    const hasQuotes = /\\["']|(^|[,;\t|])'/.test(this.text());
+    throw new BadRecord(
+      `the row has ${counted(field, 'field')}, but the header has ${this.layout.names.length}`,
+      hasQuotes ? `${LAYOUT_HINT} If they are quoted otherwise, set the input option quote or escape.` : LAYOUT_HINT,
+    );
+  }
+
+  private passEarlierRow(): void {
+    const { scanner, pending } = this;
+    const bytes = scanner.kernel.passOpenRow(scanner.load(pending));
+    this.inEarlierRow = bytes === 0;
+    this.offset = bytes || pending.length;
+    this.lines += countLines(pending.subarray(0, this.offset));
+  }
+
+  /** Fails the job where a stray quote may have made one row of several. Gives `DRAINED` for a row that may stand. */
+  private checkLineBreaks(record: number, status: number): typeof NO_RECORD | typeof DRAINED {
+    const { layout, split, options, namedFields } = this;
+    const row = this.scanner.sourceOf(record);
+    const refuse = (cause: string, hint: string): typeof NO_RECORD =>
+      this.abandon(this.mark, (line) => unreadable(split, `a quote on line ${line} ${cause}`, hint));
+    if (row.length > LIMITS.multilineRowBytes && row.lastIndexOf(LF) >= LIMITS.multilineRowBytes) {
+      return this.abandon(this.mark, (line) => this.rowTooLong(line));
+    }
+    if (status & tape.STRAY_QUOTE) return refuse('is closed on a later line, in the middle of a field', STRAY_HINT);
+    if (this.overflow && !options.isSample && misleadsLaterSplit(row, split, layout)) {
+      return refuse('holds more lines that look like rows than a split does', 'Pass --split-size 16MiB, or more.');
+    }
+    const isWhole = (fields: number): boolean => fields >= namedFields && fields <= layout.width;
+    // Most rows are told from a merger by their first line, which spares them the rest.
+    const [firstWidth] = lineWidths(row.toString('utf8', 0, row.indexOf(LF)), layout.dialect);
+    if (status === tape.HAS_LINE_BREAKS && !isWhole(firstWidth)) return DRAINED;
+    const [, ...later] = lineWidths(row.toString(), layout.dialect);
+    if (status !== tape.HAS_LINE_BREAKS) {
+      const swallows = later.some((fields) => fields >= namedFields);
+      return swallows ? refuse('takes in later rows, and what results is no row', STRAY_HINT) : DRAINED;
+    }
+    if (later.length === 0 || !later.every(isWhole)) return DRAINED;
+    // Many programs write TSV with no quoting at all.
+    if (layout.dialect.delimiter === '\t' && options.quote === undefined && namedFields > 1) {
+      const hint = `If quotes are plain text in this file, set the input option quote: false; if not, quote: '"'.`;
+      return refuse('takes in lines that each look like a whole row', hint);
+    }
+    if (options.quote === undefined) options.count?.(MERGE_COUNTER, 1);
+    return DRAINED;
+  }
+
+  private rowTooLong(line: number): MillraceError {
     const limit = `${formatBytes(LIMITS.multilineRowBytes)}, the limit for a row with line breaks`;
-    return new MillraceError('limit-exceeded', `the row at ${place} goes on for more than ${limit}`, {
-      hint: QUOTE_HINT,
-    });
+    const message = `the row at ${this.split.path}, line ${line} goes on for more than ${limit}`;
+    return new MillraceError('limit-exceeded', message, { hint: STRAY_HINT });
   }
 }

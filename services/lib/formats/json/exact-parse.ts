@@ -18,8 +18,7 @@ export function parseExactly(text: string): unknown {
   return holdsUnsafeNumber(value) ? parseUnusual(text) : value;
 }
 
-/** The same, for text that is known to hold such numbers. */
-export function parseUnusual(text: string): unknown {
+function parseUnusual(text: string): unknown {
   // Node 20 does not show a reviver the source text, so these pass through as strings that no data can imitate.
   const marker = randomUUID();
   const isUnusual = (token: string): boolean =>

@@ -2,7 +2,6 @@ import { isUtf8 } from 'node:buffer';
 import { MillraceError } from '../../job/failure.js';
 import { LIMITS } from '../../job/limits.js';
 import { formatBytes } from '../../job/units.js';
-import { isGzip } from '../gzip.js';
 import { DRAINED, type RecordCursor } from '../format.js';
 import { notUtf8, RAW_BYTES } from './encoding.js';
 import { firstBytes, passLines, type TextFile } from './text-file.js';
@@ -22,8 +21,8 @@ export class FileCursor implements RecordCursor {
 
   async refill(): Promise<boolean> {
     if (this.contents) return false;
-    const { file, ranges } = this.source;
-    if (file.bytes > LIMITS.wholeFileBytes && !isGzip(ranges.head)) throw this.tooLarge();
+    const { file, isPacked } = this.source;
+    if (file.bytes > LIMITS.wholeFileBytes && !isPacked) throw this.tooLarge();
     const contents = await firstBytes(this.source.contents({ from: 0, to: file.bytes }), LIMITS.wholeFileBytes + 1);
     if (contents.length > LIMITS.wholeFileBytes) throw this.tooLarge();
     const skipped = passLines(contents, this.skipLines);

@@ -1,12 +1,13 @@
-import { type LineRange, passLines, type TextFile } from './text-file.js';
+import type { LineRange, TextFile } from './text-file.js';
 
-/** One pass over a range of lines. Places in it are counted in decoded bytes, which costs nothing until one is asked for. */
+/** One pass over a range of lines. A mark is the number of lines that it gave before the marked one. */
 export class LineBlocks {
-  /** The place of the block that `next` last gave. */
-  offset = 0;
-  private nextOffset = 0;
+  /** The range starts among the lines that are skipped. */
+  readonly reachesTop: boolean;
   private readonly blocks: AsyncGenerator<Buffer>;
-  private counter?: LineCounter;
+  private readonly peeked: Buffer[] = [];
+  private linesSkipped = 0;
+  private linesBeforeRange?: Promise<number>;
 
   private constructor(
     readonly text: TextFile,
@@ -14,23 +15,28 @@ export class LineBlocks {
     private linesToSkip: number,
   ) {
     this.blocks = text.blocks(range);
+    this.reachesTop = linesToSkip > 0;
   }
 
   /** Leaves out those of the file's first `skipLines` lines that lie in the range. */
   static async open(text: TextFile, range: LineRange, skipLines = 0): Promise<LineBlocks> {
     const isEmpty = range.from === range.to;
-    return new LineBlocks(text, range, isEmpty ? 0 : skipLines - (await text.linesBefore(range.from, skipLines)));
+    return new LineBlocks(text, range, isEmpty ? 0 : skipLines - (await text.firstLinesBefore(range.from, skipLines)));
   }
 
   async next(): Promise<Buffer | undefined> {
-    for (;;) {
-      const { done, value: block } = await this.blocks.next();
-      if (done) return undefined;
-      const skipped = passLines(block, this.linesToSkip);
-      this.linesToSkip -= skipped.lines;
-      this.offset = this.nextOffset + skipped.end;
-      this.nextOffset += block.length;
-      if (skipped.end < block.length) return block.subarray(skipped.end);
+    return this.peeked.shift() ?? this.read();
+  }
+
+  get peekedBytes(): number {
+    return this.peeked.reduce((sum, block) => sum + block.length, 0);
+  }
+
+  /** The blocks that `next` will give. */
+  async *peek(): AsyncGenerator<Buffer> {
+    for (let block; (block = await this.read());) {
+      this.peeked.push(block);
+      yield block;
     }
   }
 
@@ -42,43 +48,29 @@ export class LineBlocks {
     }
   }
 
-  /** The number, in the whole file, of the line at this place. */
-  async lineAt(offset: number): Promise<number> {
-    if (!this.counter || offset < this.counter.offset) {
-      await this.counter?.blocks.return(undefined);
-      this.counter = new LineCounter(this.text.blocks(this.range), await this.text.linesBefore(this.range.from));
-    }
-    return this.counter.advanceTo(offset);
+  /** The number of the marked line in the whole file. */
+  async lineAt(mark: number): Promise<number> {
+    this.linesBeforeRange ??= this.text.linesBefore(this.range.from);
+    return (await this.linesBeforeRange) + this.linesSkipped + mark + 1;
+  }
+
+  /** Spares other splits the counting, once the range is known to have given so many lines. */
+  noteLines(given: number): Promise<void> {
+    return this.text.noteLines(this.range, this.linesSkipped + given);
   }
 
   async close(): Promise<void> {
     await this.blocks.return(undefined);
-    await this.counter?.blocks.return(undefined);
   }
-}
 
-/** A second pass that follows the first, so that locating any number of bad records reads the file once. */
-class LineCounter {
-  offset = 0;
-  private rest: Buffer = Buffer.alloc(0);
-
-  constructor(
-    readonly blocks: AsyncGenerator<Buffer>,
-    private lines: number,
-  ) {}
-
-  async advanceTo(offset: number): Promise<number> {
-    while (this.offset < offset) {
-      if (this.rest.length === 0) {
-        const { done, value } = await this.blocks.next();
-        if (done) break;
-        this.rest = value;
-      }
-      const passed = this.rest.subarray(0, offset - this.offset);
-      this.lines += passLines(passed, Infinity).lines;
-      this.offset += passed.length;
-      this.rest = this.rest.subarray(passed.length);
+  private async read(): Promise<Buffer | undefined> {
+    for (;;) {
+      const { done, value: block } = await this.blocks.next();
+      if (done) return undefined;
+      const skipped = this.text.passLines(block, this.linesToSkip);
+      this.linesToSkip -= skipped.lines;
+      this.linesSkipped += skipped.lines;
+      if (this.linesToSkip === 0 && skipped.end < block.length) return block.subarray(skipped.end);
     }
-    return this.lines + 1;
   }
 }

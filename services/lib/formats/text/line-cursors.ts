@@ -1,25 +1,25 @@
 import { isUtf8 } from 'node:buffer';
-import { errorMessage } from '../../job/failure.js';
-import { BadRecord, DRAINED } from '../format.js';
-import { createJsonLineParser } from '../json/line-parser.js';
+import { DRAINED } from '../format.js';
+import { countLines } from '../scan/scanner.js';
 import { notUtf8, RAW_BYTES } from './encoding.js';
 import { LineScanner } from './line-scanner.js';
 import { TextCursor } from './text-cursor.js';
 import { LF } from './text-file.js';
-
-/** One for all files, as it learns the layouts of their lines. */
-const parseJsonLine = createJsonLineParser();
 
 export class LineCursor extends TextCursor {
   private readonly scanner = new LineScanner();
   private block: Buffer = Buffer.alloc(0);
 
   get mark(): number {
-    return this.blocks.offset + this.scanner.lineStart;
+    return this.lines - 1;
   }
 
   next(): unknown {
-    return this.nextLine() ?? DRAINED;
+    const line = this.scanner.next();
+    if (line === undefined) return DRAINED;
+    this.lines++;
+    if (!this.scanner.valid) throw notUtf8();
+    return line;
   }
 
   text(): string {
@@ -31,64 +31,25 @@ export class LineCursor extends TextCursor {
     this.block = block;
     this.scanner.load(block);
   }
-
-  protected nextLine(): string | undefined {
-    const line = this.scanner.next();
-    if (line !== undefined && !this.scanner.valid) throw notUtf8();
-    return line;
-  }
-}
-
-export class JsonLineCursor extends LineCursor {
-  override next(): unknown {
-    for (let line; (line = this.nextLine()) !== undefined;) {
-      if (line === '') continue;
-      try {
-        return parseJsonLine(line);
-      } catch (error) {
-        // Files that were joined by cat have byte order marks in the middle. trim() removes those too.
-        const trimmed = line.trim();
-        if (trimmed === '') continue;
-        if (trimmed === line) throw notJson(line, error);
-        return this.parseTrimmed(trimmed);
-      }
-    }
-    return DRAINED;
-  }
-
-  private parseTrimmed(line: string): unknown {
-    try {
-      return parseJsonLine(line);
-    } catch (error) {
-      throw notJson(line, error);
-    }
-  }
-}
-
-function notJson(line: string, error: unknown): BadRecord {
-  const hint = /[[{,]$/.test(line)
-    ? "JSONL has one whole value on each line. Convert a JSON document with jq -c, or set the job's input to 'file'."
-    : '';
-  return new BadRecord(`the line is not valid JSON: ${errorMessage(error)}`, hint);
 }
 
 /** Gives many lines at a time, as bytes. A line that is not UTF-8 is cut out, and is a bad record of its own. */
 export class BlockCursor extends TextCursor {
+  mark = 0;
   private block: Buffer = Buffer.alloc(0);
   private isValid = true;
   private start = 0;
   private end = 0;
-
-  get mark(): number {
-    return this.blocks.offset + this.start;
-  }
 
   next(): unknown {
     const { block } = this;
     if (this.end === block.length) return DRAINED;
     this.start = this.end;
     this.end = this.isValid ? block.length : this.endOfValidLines();
-    if (this.end > this.start) return block.subarray(this.start, this.end);
+    const lines = block.subarray(this.start, this.end);
+    this.mark = this.lines;
+    this.lines += countLines(lines) || 1;
+    if (lines.length > 0) return lines;
     this.end = block.indexOf(LF, this.start) + 1;
     throw notUtf8();
   }

@@ -3,6 +3,10 @@ import type { InputOptions } from '../../job/format-options.js';
 /** The options that say how values are written as text. */
 export type Spelling = Pick<InputOptions, 'decimalMark' | 'thousandsMark' | 'dateFormat' | 'timeZone' | 'nulls'>;
 
+export function spellingOf({ decimalMark, thousandsMark, dateFormat, timeZone, nulls }: Spelling): Spelling {
+  return { decimalMark, thousandsMark, dateFormat, timeZone, nulls };
+}
+
 /** Why a value does not fit its type. It is returned, not thrown, and the caller adds the column and the value. */
 export class Misfit {
   constructor(
