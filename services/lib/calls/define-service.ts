@@ -52,7 +52,7 @@ export function defineService<Argument, Answer>(
 export function defineService(options: unknown): (argument: unknown) => Promise<unknown> {
   const service: Service = checkService(options);
   const slot = hostSlot();
-  slot.hasServices = true;
+  slot.defined.set(service.name, service);
   return (argument) =>
     slot.current()?.request(service, argument) ??
     Promise.reject(new Error(`the service "${service.name}" can be called only while a task runs, as in mapAsync`));

@@ -6,13 +6,31 @@ export interface ServiceHost {
 }
 
 interface HostSlot {
-  /** Whether any code in this process has defined a service. */
-  hasServices: boolean;
+  /** The services that code in this process has defined, by name. */
+  defined: Map<string, Service>;
   current(): ServiceHost | undefined;
 }
+
+/** Calls that a task keeps ready for a service with no `concurrency`: at least, and at most. */
+const MIN_CALLS = 16;
+const MAX_CALLS = 256;
+const MAX_ROWS = 16_384;
+/** One task alone can use up a rate, so long as a call takes no longer than this. */
+const SLOW_CALL_MS = 2000;
 
 const SLOT = Symbol.for('millrace.services.1');
 
 export function hostSlot(): HostSlot {
-  return ((globalThis as { [SLOT]?: HostSlot })[SLOT] ??= { hasServices: false, current: () => undefined });
+  return ((globalThis as { [SLOT]?: HostSlot })[SLOT] ??= { defined: new Map(), current: () => undefined });
+}
+
+/** How many rows should be in flight to fill the batches of the plugin's services. Undefined if it defined none. */
+export function rowsToFillBatches(): number | undefined {
+  const rows = [...hostSlot().defined.values()].map(({ batch = 1, concurrency, intervalMs }) => {
+    const forRate = Math.max(MIN_CALLS, intervalMs > 0 ? Math.ceil(SLOW_CALL_MS / intervalMs) : 0);
+    // One more batch gathers while the others are out.
+    const calls = (concurrency ?? Math.min(forRate, MAX_CALLS)) + 1;
+    return batch * Math.max(2, Math.min(calls, Math.floor(MAX_ROWS / batch)));
+  });
+  return rows.length === 0 ? undefined : Math.max(...rows);
 }
