@@ -3,7 +3,8 @@
  *
  * @packageDocumentation
  */
-export { defineJob, defineStep } from '../lib/job/define.js';
+export type { BatchService, CallContext, ServiceOptions, SingleService } from '../lib/calls/define-service.js';
+export { defineJob, defineService, defineStep } from '../lib/job/define.js';
 export type { Context, Emit, Input, Job, Key, Output, Pair, Step, SteppedJob, TaskInfo } from '../lib/job/define.js';
 export { MillraceError, type Failure } from '../lib/job/failure.js';
 export type { Summary } from '../lib/job/summary.js';

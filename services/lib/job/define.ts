@@ -1,6 +1,7 @@
 import type { Context, Key } from './context.js';
 import type { InputFormat, InputOptions, OutputFormat, OutputOptions } from './format-options.js';
 
+export { defineService } from '../calls/define-service.js';
 export type { Context, Emit, Key, TaskInfo } from './context.js';
 
 /** A format, alone or with its options. */
@@ -50,7 +51,7 @@ interface SharedFields<State> {
   setup?(context: Context<Key, unknown, undefined>): State | Promise<State>;
   /** Called after each attempt whose `setup` returned, even if the attempt failed. */
   teardown?(context: Context<Key, unknown, State>): unknown;
-  /** How many async `map` calls each task has in flight; 1 by default. Their effects apply in input order. */
+  /** How many async `map` calls each task has in flight: 1, or enough for its services. Effects apply in input order. */
   concurrency?: number;
   /** With false, no second attempt is ever started beside a live one. */
   backups?: boolean;

@@ -1,3 +1,4 @@
+import { rowsToFillBatches } from '../calls/host.js';
 import { adaptClassic, isPair } from './classic.js';
 import type { Input, Output } from './define.js';
 import type { DeferredWrite, JobDefinition, MapFunction, SourceDefinition, StepDefinition } from './definition.js';
@@ -101,7 +102,7 @@ function normalizeStep(step: CheckedStep, job: CheckedStep, scope: Scope): StepD
     needsReducers,
     setup: step.setup?.bind(step) ?? job.setup?.bind(job),
     teardown: step.teardown?.bind(step) ?? job.teardown?.bind(job),
-    concurrency: step.concurrency ?? job.concurrency ?? 1,
+    concurrency: step.concurrency ?? job.concurrency ?? rowsToFillBatches() ?? 1,
     backups: step.backups ?? job.backups ?? true,
     filePerTask: step.filePerTask ?? false,
     repeat: step.repeat,
