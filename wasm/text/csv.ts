@@ -103,7 +103,7 @@ function endOfNonRow(start: usize): usize {
       return at;
     }
   }
-  for (at = start; byteAt(at) !== LF; ) {
+  for (at = start; byteAt(at) !== LF;) {
     const size = inline.always(isDelimiter(at)) ? delimiterBytes : inline.always(spaceBytes(at));
     if (size === 0) return 0;
     at += size;

@@ -63,7 +63,7 @@ export function scanJsonLines(bytes: i32): i32 {
     at = readValue(at, 0, record + HEAD_WORDS * 4);
     if (at !== 0) at = passSpace(at);
     const isWhole = at !== 0 && byteAt(at) === LF;
-    if (!isWhole) for (at = start; byteAt(at) !== LF; ) at++;
+    if (!isWhole) for (at = start; byteAt(at) !== LF;) at++;
     writeHead(record, isWhole ? 0 : MALFORMED, start, at - usize(byteAt(at - 1) === CR), line);
     record += recordBytes;
   }
@@ -81,7 +81,7 @@ export function scanJsonValues(bytes: i32, areItems: bool): i32 {
   let stopAt = text;
   let lines = 0;
   let record = tape;
-  for (let at = text; record + recordBytes <= text; ) {
+  for (let at = text; record + recordBytes <= text;) {
     const line = lineFeeds;
     const valueEnd = readValue(at, 0, record + HEAD_WORDS * 4);
     if (valueEnd === 0 || valueEnd === end || runsOn(at, valueEnd)) break;

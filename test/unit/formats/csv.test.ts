@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
+import { DRAINED } from '../../../services/lib/formats/format.js';
 import { expectAtEveryCut, failureOf, open, read, write, writeRecords } from './in-memory.js';
 
 const bad = (at, cause) => expect.objectContaining({ at, bad: expect.stringMatching(cause) });
@@ -39,6 +40,7 @@ describe('reading', () => {
     ['no header', '1,2\n', { columns: ['a', 'b'] }, { a: '1', b: '2' }],
     ['a long delimiter', 'a::b\n":"::2\n', { delimiter: '::' }, { a: ':', b: '2' }],
     ['a tab typed as \\t', 'a\tb\n1,\t2\n', { delimiter: '\\t' }, { a: '1,', b: '2' }],
+    ['repeated names', 'a,a_2,a,a\n1,2,3,4\n', {}, { a: '1', a_2: '2', a_3: '3', a_4: '4' }],
     ['TSV', 'a,b\n1,2\n', { format: 'tsv' }, { 'a,b': '1,2' }],
     ['a column called __proto__', '__proto__,b\n1,2\n', {}, JSON.parse('{"__proto__":"1","b":"2"}')],
   ])('%s is read exactly', (_, contents, options, row) =>
@@ -64,7 +66,6 @@ describe('reading', () => {
   test.each([
     ['Report\na;b\n1;2\n', /one column.*--skip-rows/],
     ['a,b;c\n1,2;3\n', /may be separated by.*--delimiter/],
-    ['a,b,a\n1,2,3\n', /"a" twice/],
     ['a,b\n1,"x\n2,y\n3,z\n', /quote on line 2 is never closed/],
     [Buffer.from('\xe9,b\n1,2\n', 'latin1'), /UTF-8.*--encoding/],
   ])('a file that cannot be trusted is refused whole (%#)', async (contents, words) => {
@@ -109,8 +110,9 @@ describe('reading', () => {
     let bytesRead = 0;
     const start = plainRows.length - 16;
     const cursor = await open(plainRows, 'csv', { start, onRead: (bytes) => (bytesRead += bytes) });
-    await cursor.refill();
-    expect(cursor.next()).toEqual({ 1234567: '1234567', abcdefg: 'abcdefg' });
+    let first = DRAINED;
+    while (first === DRAINED && (await cursor.refill())) first = cursor.next();
+    expect(first).toEqual({ 1234567: '1234567', abcdefg: 'abcdefg' });
     expect(bytesRead).toBeLessThan(14 * 2 ** 20);
   });
 
@@ -161,7 +163,7 @@ describe('writing', () => {
     });
     const property = fc.asyncProperty(table, fc.constantFrom('csv', 'tsv'), async (rows, format) => {
       const written = await writeRecords({ format, escapeFormulas: false }, rows);
-      expect(await read(written, format, { splitBytes: 17 })).toEqual(rows);
+      expect(await read(written, { format, quote: '"' }, { splitBytes: 17 })).toEqual(rows);
     });
     await fc.assert(property, { seed: 4, numRuns: 200 });
   });

@@ -77,13 +77,16 @@ describe('encodings', () => {
 
   test.each([
     [utf16le('\ufeffa\n'), undefined, '--encoding utf-16le'],
-    [utf16le('word\n'), undefined, '--encoding utf-16le'],
     [utf16le('\ufeffa\n').swap16(), 'utf-16le', '--encoding utf-16be'],
     [Buffer.from('\ufeffé\n'), 'latin1', '--encoding utf-8'],
     [utf16le('ab\n').subarray(0, 3), 'utf-16le', '--encoding'],
-    [latin1('PK\x03\x04rest'), undefined, 'save the sheet as CSV'],
+    [latin1(`PK\x03\x04${'\0'.repeat(26)}[Content_Types].xml`), undefined, 'Save the sheet as CSV'],
   ])('a file that is evidently something else is refused whole (%#)', async (contents, encoding, hint) => {
     expect((await failureOf(read(contents, { format: 'lines', encoding }))).hint).toContain(hint);
+  });
+
+  test('UTF-8 with a NUL after each letter is not taken for UTF-16', async () => {
+    expect(await read('a\0b\0c\0\n', 'lines')).toEqual(['a\0b\0c\0']);
   });
 
   test('blocks leave out just the lines that are not UTF-8, unless bytes are asked for', async () => {
@@ -165,7 +168,7 @@ describe('JSONL input', () => {
     expectAtEveryCut('1\n\n{"a":\r\n2\n', 'jsonl', [1, expect.objectContaining({ at: 3, text: '{"a":' }), 2]));
 
   test('a JSON document gets advice', async () => {
-    expect((await read('[\n  1\n]\n', 'jsonl'))[0].hint).toContain('jq -c');
+    expect((await read('[\n  1\n]\n', 'jsonl'))[0].hint).toContain("format 'json'");
   });
 });
 

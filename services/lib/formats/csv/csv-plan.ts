@@ -56,7 +56,8 @@ function compile(layout: CsvLayout, names: string[], options: ReadOptions): RowP
       : readText;
     const value = code.value({ index, type, isShareable: shareable?.has(name), read }, readyTags(node.kind));
     if (type || layout.names[column] !== '') fields.push({ name, value });
-    else nameless += `if (${code.word(index, CELL_START)} < ${code.word(index, CELL_END)}) ${code.assignment(name, value)}`;
+    else
+      nameless += `if (${code.word(index, CELL_START)} < ${code.word(index, CELL_END)}) ${code.assignment(name, value)}`;
   });
   return { nodes, makeRow: code.compile(`let row = ${code.literal(fields)}; ${nameless} return row;`) };
 }

@@ -120,7 +120,9 @@ function dialectOf(top: Buffer, delimiter: string, { quote = '"', escape }: Inpu
  * sign of a delimiter inside a field.
  */
 function widthOf(columns: number, rows: Row[], { delimiter }: Dialect): number {
-  const ended = rows.filter(({ fields, bytes }) => fields === columns + 1 && bytes.toString().replace(/ +$/, '').endsWith(delimiter));
+  const ended = rows.filter(
+    ({ fields, bytes }) => fields === columns + 1 && bytes.toString().replace(/ +$/, '').endsWith(delimiter),
+  );
   return ended.length > rows.length / 2 ? columns + 1 : columns;
 }
 
@@ -160,12 +162,19 @@ function chooseDelimiter(top: Buffer, options: InputOptions, file: InputFile): s
 function columnNames({ bytes, fields }: Row, dialect: Dialect, file: InputFile): string[] {
   if (!isUtf8(bytes)) throw unreadable(file, 'its header is not valid UTF-8', ENCODING_HINT);
   if (fields === 0) {
-    throw unreadable(file, 'in its header, a quote is never closed or has text after it', `${LAYOUT_HINT} ${QUOTE_HINT}`);
+    throw unreadable(
+      file,
+      'in its header, a quote is never closed or has text after it',
+      `${LAYOUT_HINT} ${QUOTE_HINT}`,
+    );
   }
   const names = Scanner.borrow((scanner) => {
     setDialect(scanner, dialect, fields);
     scanner.kernel.setTable(fields, fields, 0, 0, 0);
-    scanner.setPlan(Array.from({ length: fields }, (_, column) => ({ kind: tape.AS_IT_IS, column })), 1);
+    scanner.setPlan(
+      Array.from({ length: fields }, (_, column) => ({ kind: tape.AS_IT_IS, column })),
+      1,
+    );
     scanner.kernel.scanCsv(scanner.load(Buffer.concat([bytes, Buffer.of(LF)])), 1);
     scanner.latin1 = bytes.toString('latin1');
     const [read, firstCell] = [cellReader(dialect), scanner.tapeStart + tape.HEAD_WORDS];

@@ -26,7 +26,12 @@ interface Stretch {
  * multiply the input. So a stretch of nearly a split's size that looks like rows is presumed to be rows, and the split
  * that holds a field of that kind fails the job: see `misleadsLaterSplit`.
  */
-export async function startsInQuotes(blocks: LineBlocks, split: Split, layout: CsvLayout, isSample = false): Promise<boolean> {
+export async function startsInQuotes(
+  blocks: LineBlocks,
+  split: Split,
+  layout: CsvLayout,
+  isSample = false,
+): Promise<boolean> {
   const { range } = blocks;
   if (layout.dialect.quote === false || range.from === 0 || range.from === range.to || blocks.reachesTop) return false;
   const presumingBytes = isSample ? SAMPLE_PRESUMING_BYTES : presumingBytesOf(split);

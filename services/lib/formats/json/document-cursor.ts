@@ -49,12 +49,17 @@ export class JsonDocumentCursor extends ScanCursor {
     const unscanned = this.pending.length - this.offset;
     if (this.isAllLoaded) {
       if (unscanned === 0 && this.open.length === 0) return false;
-      throw unreadable(this.split, `its JSON is cut short, at or after line ${await this.locate(this.lines - 1 + Math.sign(unscanned))}`);
+      throw unreadable(
+        this.split,
+        `its JSON is cut short, at or after line ${await this.locate(this.lines - 1 + Math.sign(unscanned))}`,
+      );
     }
     if (unscanned > LIMITS.recordBytes) {
       const place = `${this.split.path}, line ${await this.locate(this.lines)}`;
       const message = `the value at ${place} has more than ${formatBytes(LIMITS.recordBytes)}, the limit for a record`;
-      throw new MillraceError('limit-exceeded', message, { hint: 'Name the array of records with the input option path.' });
+      throw new MillraceError('limit-exceeded', message, {
+        hint: 'Name the array of records with the input option path.',
+      });
     }
     // A value that was cut off is scanned again, which stays linear if the text doubles each time.
     const wanted = Math.min(2 * unscanned, LIMITS.recordBytes);
@@ -66,7 +71,8 @@ export class JsonDocumentCursor extends ScanCursor {
 
   protected scan(): boolean {
     let progress: Progress = 'moved';
-    while (progress === 'moved' && this.passSpace()) progress = this.step(String.fromCharCode(this.pending[this.offset]));
+    while (progress === 'moved' && this.passSpace())
+      progress = this.step(String.fromCharCode(this.pending[this.offset]));
     return progress === 'records';
   }
 
@@ -92,7 +98,8 @@ export class JsonDocumentCursor extends ScanCursor {
   private step(next: string): Progress {
     const container = this.open.at(-1);
     if (container === undefined) {
-      if (this.path === undefined) return next === '[' ? this.enter(next, { holdsRecords: true }) : this.scanRecords(false);
+      if (this.path === undefined)
+        return next === '[' ? this.enter(next, { holdsRecords: true }) : this.scanRecords(false);
       return next === '{' ? this.enterSearch(this.path) : this.refuse(`is not an object, so it has no "${this.path}"`);
     }
     const { expects, closer } = container;
@@ -124,7 +131,10 @@ export class JsonDocumentCursor extends ScanCursor {
 
   private leave({ search }: Container): Progress {
     if (search && !search.isFound) {
-      return this.refuse(`has no "${search.path}", which the input option path names`, suggest(search.path, search.names));
+      return this.refuse(
+        `has no "${search.path}", which the input option path names`,
+        suggest(search.path, search.names),
+      );
     }
     this.open.pop();
     this.offset++;
@@ -143,11 +153,14 @@ export class JsonDocumentCursor extends ScanCursor {
 
   private passMember({ search, name }: Container, next: string): Progress {
     const isTarget = search !== undefined && search.path === name;
-    if (search === undefined || !(isTarget || (next === '{' && search.path.startsWith(`${name}.`)))) return this.passValue(next);
+    if (search === undefined || !(isTarget || (next === '{' && search.path.startsWith(`${name}.`))))
+      return this.passValue(next);
     search.isFound = true;
     if (!isTarget) return this.enterSearch(search.path.slice(name!.length + 1));
     if (next === '[') return this.enter(next, { holdsRecords: true });
-    return next === 'n' ? this.passValue(next) : this.refuse(`has no array at "${this.path}", which the input option path names`);
+    return next === 'n'
+      ? this.passValue(next)
+      : this.refuse(`has no array at "${this.path}", which the input option path names`);
   }
 
   private passValue(first: string): Progress {
@@ -189,7 +202,9 @@ export class JsonDocumentCursor extends ScanCursor {
     const found = JSON.stringify(this.pending.toString('utf8', at, at + 1));
     const mark = this.lines + countLines(this.pending.subarray(this.offset, at));
     const hint = "If each line is a value of its own, the input format 'jsonl' can skip those that are bad.";
-    this.abandon(mark, (line) => unreadable(this.split, `line ${line} is not valid JSON: ${found} is unexpected`, hint));
+    this.abandon(mark, (line) =>
+      unreadable(this.split, `line ${line} is not valid JSON: ${found} is unexpected`, hint),
+    );
     return 'stopped';
   }
 

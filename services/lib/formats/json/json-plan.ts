@@ -59,7 +59,10 @@ class Planner {
   private recordConverter(fields: Column[]): ValueConverter {
     const { options } = this;
     const isSupplied = ({ name }: Column): boolean => options.supplied?.has(name) ?? false;
-    const convertOwn = fieldsConverter(fields.filter((field) => !isSupplied(field)), options);
+    const convertOwn = fieldsConverter(
+      fields.filter((field) => !isSupplied(field)),
+      options,
+    );
     const optional = fields.filter(isSupplied).map((field) => [field.name, fieldsConverter([field], options)] as const);
     return (record) => {
       if (!isStruct(record)) throw new BadRecord('the record is not an object, so it has no columns for types to name');
@@ -101,7 +104,9 @@ class Planner {
     });
     const oneByOne = fields.map(({ name, isThere, value }) => `if (${isThere}) ${code.assignment(name, value)}`);
     const allThere = ['true', ...fields.map(({ isThere }) => isThere)].join(' && ');
-    return code.compile(`if (${allThere}) return ${code.literal(fields)}; let row = {}; ${oneByOne.join(' ')} return row;`);
+    return code.compile(
+      `if (${allThere}) return ${code.literal(fields)}; let row = {}; ${oneByOne.join(' ')} return row;`,
+    );
   }
 }
 

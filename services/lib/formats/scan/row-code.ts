@@ -38,7 +38,9 @@ const plans = new Map<string, RowPlan>();
 
 /** Files of one input share a plan, so that its code is compiled and warmed up once. `basis` is all that it rests on. */
 export function cachedPlan<Plan extends RowPlan>(basis: unknown[], make: () => Plan): Plan {
-  const key = JSON.stringify(basis, (_, value: unknown) => (value instanceof Map || value instanceof Set ? [...value] : value));
+  const key = JSON.stringify(basis, (_, value: unknown) =>
+    value instanceof Map || value instanceof Set ? [...value] : value,
+  );
   if (!plans.has(key)) {
     if (plans.size === MAX_PLANS) plans.clear();
     plans.set(key, make());
@@ -47,7 +49,10 @@ export function cachedPlan<Plan extends RowPlan>(basis: unknown[], make: () => P
 }
 
 /** How far the scanner may go with a value of this type. It knows nothing of the options but the decimal mark. */
-export function nodeFor(type: ColumnType | undefined, { nulls = [], dateFormat, timeZone = 'UTC' }: Spelling): PlanNode {
+export function nodeFor(
+  type: ColumnType | undefined,
+  { nulls = [], dateFormat, timeZone = 'UTC' }: Spelling,
+): PlanNode {
   if (type === undefined) return { kind: tape.AS_IT_IS };
   if (type.kind === 'string') return { kind: nulls.length === 0 ? tape.AS_TRIMMED : tape.AS_SOURCE };
   if (nulls.some((text) => /\d/.test(text))) return { kind: tape.AS_SOURCE };
@@ -98,7 +103,9 @@ export class RowCode {
   }
 
   assignment(name: string, value: string): string {
-    return name === '__proto__' ? `row = { ...row, ["__proto__"]: ${value} };` : `row[${JSON.stringify(name)}] = ${value};`;
+    return name === '__proto__'
+      ? `row = { ...row, ["__proto__"]: ${value} };`
+      : `row[${JSON.stringify(name)}] = ${value};`;
   }
 
   /** The name under which the code can use a value. */

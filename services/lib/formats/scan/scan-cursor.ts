@@ -81,14 +81,18 @@ export abstract class ScanCursor extends TextCursor {
   }
 
   protected load(block: Buffer): void {
-    this.pending = this.offset === this.pending.length ? block : Buffer.concat([this.pending.subarray(this.offset), block]);
+    this.pending =
+      this.offset === this.pending.length ? block : Buffer.concat([this.pending.subarray(this.offset), block]);
     this.offset = 0;
   }
 
   /** At least `bytes` of the text that is not yet scanned, up to a line's end; or all of it. */
   protected wholeLines(bytes: number): Buffer {
     const { pending, offset } = this;
-    return pending.subarray(offset, offset + bytes < pending.length ? pending.indexOf(LF, offset + bytes) + 1 : undefined);
+    return pending.subarray(
+      offset,
+      offset + bytes < pending.length ? pending.indexOf(LF, offset + bytes) + 1 : undefined,
+    );
   }
 
   /** Takes over the result of a scan. False if that came nowhere. */

@@ -130,7 +130,10 @@ export class Scanner {
   /** A record as it stands in the text. */
   sourceOf(record: number): Buffer {
     const { words, textAddress } = this;
-    return this.bytes.subarray(textAddress + words[record + tape.HEAD_START], textAddress + words[record + tape.HEAD_END]);
+    return this.bytes.subarray(
+      textAddress + words[record + tape.HEAD_START],
+      textAddress + words[record + tape.HEAD_END],
+    );
   }
 
   private ensure(address: number): void {

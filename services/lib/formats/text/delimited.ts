@@ -43,7 +43,8 @@ export class DelimitedFile extends TextFile {
 
   override passLines(bytes: Buffer, most: number): { lines: number; end: number } {
     let [lines, end] = [0, 0];
-    for (let at; lines < most && (at = bytes.indexOf(this.delimiter, end)) >= 0; lines++) end = at + this.delimiter.length;
+    for (let at; lines < most && (at = bytes.indexOf(this.delimiter, end)) >= 0; lines++)
+      end = at + this.delimiter.length;
     return { lines, end };
   }
 
