@@ -79,9 +79,9 @@ export class TaskOutput {
     return new TaskOutput(attempt, destination, loaded, new PartitionFolders(partitionBy, format));
   }
 
-  /** Takes ready lines, if the output is text. */
+  /** Takes ready lines, if the output is text and nobody needs to see its pairs. */
   get lines(): ByteSink | undefined {
-    return this.root.writer.lines;
+    return this.observer ? undefined : this.root.writer.lines;
   }
 
   readonly emit = (key: unknown, value?: unknown): void => {

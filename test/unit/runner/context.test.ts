@@ -179,10 +179,9 @@ test.each([
   await expect(testJob({ map: (_, context) => use(context), ...fields }, { input: ['a'] })).rejects.toThrow(message);
 });
 
-test('write puts records in sub-folders, beside the file that every task has', async () => {
+test('write puts records in sub-folders, and leaves no empty file beside them', async () => {
   const job = { reducers: 0, map: (line, { write }) => write(line, `day=${line[0]}/é`) };
   expect(text(await testJob(job, { input: ['2a', '1b', '2c'] }))).toEqual({
-    'mr-out-0': '',
     'day=1/é/mr-out-0': '1b\n',
     'day=2/é/mr-out-0': '2a\n2c\n',
   });

@@ -72,7 +72,6 @@ test("a repeating last step's writes come back as they were, and keep their fold
   };
   const job = { map, reducers: 0, repeat: { while: 'more', max: 5 } };
   expect(lines(await testJob(job, { input: [{ key: 'k', value: 0 }] }))).toEqual([
-    'mr-out-0: ',
     'at-3/mr-out-0: {"key":"k","value":3}\n',
   ]);
 });

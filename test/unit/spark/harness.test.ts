@@ -5,8 +5,10 @@ import fc from 'fast-check';
 import { DEFAULT_SETTINGS } from '../../../services/lib/job/spec.js';
 import { MapOutput } from '../../../services/lib/records/map-output.js';
 import { readIndex } from '../../../services/lib/records/segment.js';
+import { planOf } from '../../../services/plan/plan.js';
+import { runSerially } from '../../../services/plan/serial.js';
 import { explainFailure } from '../../../services/spark/failure-notes.js';
-import { PassRunner } from '../../../services/spark/passes.js';
+import { SparkEngine } from '../../../services/spark/passes.js';
 import { gatherPartition, segmentLines } from '../../../services/spark/shuffle-lines.js';
 import { submitArguments } from '../../../services/spark/submit-arguments.js';
 import { digestOfAll, encodeLine } from '../../../services/spark/wire.js';
@@ -23,6 +25,7 @@ const resultWith = (digest) => ({
 const specWith = (step) => ({
   name: 'job',
   shape: { steps: [{ name: 'only', sources: [], partition: 'hash', reducers: 2, backups: true, ...step }] },
+  inputs: {},
   settings: DEFAULT_SETTINGS,
   output: { layout: 'millrace' },
 });
@@ -68,16 +71,10 @@ test('a pass fails if its reduce tasks read different versions of a map', async 
       return encodeLine({ index, result: resultWith(''), shuffle: { digest: digestOfAll([{ digest }]), maps } });
     });
     const run = async () => ({ lines, attempts: { total: 4, failed: 0 } });
-    return new PassRunner({
-      jobId: 'j',
-      spec: specWith({}),
-      staging: folder(),
-      workspace: folder(),
-      log() {},
-      run,
-    }).runAll();
+    const plan = planOf(specWith({}), folder());
+    return runSerially(plan, new SparkEngine({ jobId: 'j', plan, workspace: folder(), log() {}, run }));
   }
-  expect(await runWith(['aa', 'aa'])).toMatchObject([{ counters: { seen: 3 } }]);
+  expect(await runWith(['aa', 'aa'])).toMatchObject([{ report: { counters: { seen: 3 } } }]);
   await expect(runWith(['aa', 'bb'])).rejects.toThrow('its output differed');
 });
 
