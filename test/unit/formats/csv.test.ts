@@ -104,7 +104,7 @@ describe('reading', () => {
     expect(await read(text, 'csv', { splitBytes: 70_001 })).toEqual(rows);
   });
 
-  const plainRows = Buffer.alloc(30 * 2 ** 20, '1234567,abcdefg\n');
+  const plainRows = Buffer.alloc(30 * 2 ** 20, '1234567,abcdefg\n').fill('7654321,gfedcba', 0, 15);
 
   test('in a file with no quotes, a split looks back no further than a row can reach', async () => {
     let bytesRead = 0;
@@ -112,7 +112,7 @@ describe('reading', () => {
     const cursor = await open(plainRows, 'csv', { start, onRead: (bytes) => (bytesRead += bytes) });
     let first = DRAINED;
     while (first === DRAINED && (await cursor.refill())) first = cursor.next();
-    expect(first).toEqual({ 1234567: '1234567', abcdefg: 'abcdefg' });
+    expect(first).toEqual({ 7654321: '1234567', gfedcba: 'abcdefg' });
     expect(bytesRead).toBeLessThan(14 * 2 ** 20);
   });
 
