@@ -54,7 +54,7 @@ function world(options = {}) {
     );
     return calls.splice(calls.indexOf(call), 1)[0];
   }
-  const planJson = JSON.stringify({ version: 1, plugin: {}, files: {}, staging });
+  const planJson = JSON.stringify({ version: 1, plugin: {}, files: {}, staging, boundaries: [] });
   const task = { jobId: 'job', pass: 0, index: 0, attemptId: 7, workerId: 'w', leaseMs: 50, planJson };
   return {
     supervisor,
