@@ -14,6 +14,8 @@ import { SYNTAX } from './syntax.js';
 import { printJson, printLines, terminal } from './terminal.js';
 import { oneLine, table } from './text.js';
 
+const NOTICES_SHOWN = 10;
+
 export function statusCommand(args: string[]): Promise<number> {
   return callCluster(SYNTAX.status, args, async (cluster, jobId, { json }) => {
     if (jobId === '') {
@@ -96,7 +98,13 @@ function describeJob(job: JobStatus, tasks: Task[]): string[] {
     ];
   });
   const heading = ['STEP', 'TASK', 'STATE', 'WORKER', 'ATTEMPTS', 'AGE', 'INPUT'];
-  return [...facts, ...problem, ...(rows.length > 0 ? ['', ...table([heading, ...rows])] : [])];
+  const notices = table(job.notices.slice(-NOTICES_SHOWN).map(({ at, message }) => [`${at.slice(0, 19)}Z`, message]));
+  return [
+    ...facts,
+    ...(notices.length > 0 ? ['', ...notices] : []),
+    ...problem,
+    ...(rows.length > 0 ? ['', ...table([heading, ...rows])] : []),
+  ];
 }
 
 type TaskStatus = Pick<Task, 'step' | 'index' | 'attempts' | 'ageMs' | 'inputs'> &

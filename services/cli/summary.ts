@@ -22,6 +22,12 @@ export function describeSummary(summary: Summary, output: string | undefined): s
     rows.push(['', `(${counted(steps.length - STEPS_SHOWN, 'earlier round')} not shown)`]);
   for (const step of steps.slice(-STEPS_SHOWN))
     rows.push(...stepRows(step, steps.length > 1 ? stepLabel(step) : 'records'));
+  if (summary.localShare !== undefined) {
+    rows.push([
+      'locality',
+      `${Math.round(100 * summary.localShare)}% of the shuffled and broadcast bytes were read locally`,
+    ]);
+  }
   rows.push(...counterRows(counters));
   if (badRecords.count > 0) {
     const saved = output === undefined ? 'pass -o to save them' : `saved in ${placeOfBadRecords(summary, output)}`;

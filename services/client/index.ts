@@ -8,7 +8,7 @@ export { defineJob, defineService, defineStep } from '../lib/job/define.js';
 export type { Context, Emit, Input, Job, Key, Output, Pair, Step, SteppedJob, TaskInfo } from '../lib/job/define.js';
 export { MillraceError, type Failure } from '../lib/job/failure.js';
 export type { Summary } from '../lib/job/summary.js';
-export type { AttemptLog, JobStatus } from './job-status.js';
+export type { AttemptLog, JobNotice, JobStatus } from './job-status.js';
 export type { ClusterOptions, JobOptions, RunOptions } from './options.js';
 export { cancel, logs, status, watch } from './remote.js';
 export { run, submit } from './run.js';

@@ -1,4 +1,5 @@
 import { failure, MillraceError, type Failure } from '../lib/job/failure.js';
+import type { NoticeKind } from '../lib/job/notice.js';
 import type { Summary } from '../lib/job/summary.js';
 import { counted } from '../lib/job/units.js';
 import { enumWord } from '../lib/rpc/enum-word.js';
@@ -21,8 +22,20 @@ export interface JobStatus {
   attempts: Summary['attempts'];
   /** Why the job failed or, while it runs, why an attempt last did. */
   failure?: Failure;
+  /** The latest troubles of each kind, oldest first: lost workers, failed fetches, publishing errors and the like. */
+  notices: JobNotice[];
   /** The contents of `_SUCCESS`, once the job has succeeded. */
   summary?: Summary;
+}
+
+/** Something that went wrong on the way, and may explain a wait. */
+export interface JobNotice {
+  /** ISO 8601. */
+  at: string;
+  kind: NoticeKind;
+  message: string;
+  /** What to do about it, or empty. */
+  hint: string;
 }
 
 export interface StageStatus {
@@ -61,6 +74,9 @@ export function statusOf(job: Job): JobStatus {
     counters: job.counters,
     attempts: { total: job.attempts, failed: job.failedAttempts, backups: job.backupAttempts },
     failure: job.failure,
+    notices: job.notices.map(({ atMs, kind, message, hint }) => {
+      return { at: new Date(atMs).toISOString(), kind: kind as NoticeKind, message, hint };
+    }),
     summary: job.summaryJson === '' ? undefined : (JSON.parse(job.summaryJson) as Summary),
   };
 }

@@ -1,4 +1,5 @@
 // Jobs on a cluster. gRPC loads only when one of these is called.
+import { silentLog, type Log } from '../lib/job/log.js';
 import type { Summary } from '../lib/job/summary.js';
 import type { Cluster, ConnectOptions } from './cluster.js';
 import { outcomeOf, restoredNotice, type AttemptLog, type JobStatus } from './job-status.js';
@@ -29,7 +30,11 @@ export async function awaitJob(
       if (restored > 0) log('info', restoredNotice(restored), { job: jobId });
       if (workers.length === 0) log('warn', 'no worker is connected yet, so the job waits');
     }
-    for await (last of cluster.watch(jobId)) onProgress?.(last);
+    const tell = noticeTeller(log ?? silentLog);
+    for await (last of cluster.watch(jobId)) {
+      tell(last);
+      onProgress?.(last);
+    }
   } catch (error) {
     if (signal?.aborted) {
       await withCluster({ ...options, signal: AbortSignal.timeout(CANCEL_TIMEOUT_MS) }, (fresh) =>
@@ -43,6 +48,21 @@ export async function awaitJob(
   }
   if (onOutput) for (const { text } of await cluster.logs(jobId)) onOutput(Buffer.from(text));
   return outcomeOf(last!);
+}
+
+/** Gives a function that warns of each notice once, and gives each hint once. */
+function noticeTeller(log: Log): (status: JobStatus) => void {
+  const hinted = new Set(['']);
+  let told = new Set<string>();
+  return ({ job, notices }) => {
+    const keyed = new Map(notices.map((notice) => [`${notice.at} ${notice.message}`, notice]));
+    for (const [key, { kind, message, hint }] of keyed) {
+      if (told.has(key)) continue;
+      log('warn', hinted.has(hint) ? message : `${message}\n  ${hint}`, { job, kind });
+      hinted.add(hint);
+    }
+    told = new Set(keyed.keys());
+  };
 }
 
 /** Yields a cluster's job now and as it changes, through restarts of the coordinator, up to its final state. */

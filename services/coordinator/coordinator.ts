@@ -18,9 +18,9 @@ import { isSettled, newestJob, tasksOf } from './scheduler/queries.js';
 import type { CallKind, Job } from './scheduler/state.js';
 import { Standbys } from './standbys.js';
 import { Sweeper } from './sweeper.js';
-import { hasFinished, jobView, taskPage, workerViews } from './views.js';
+import { hasFinished, jobView, lossesOf, taskPage, workerViews } from './views.js';
+import { watchJob } from './watch.js';
 
-const WATCH_INTERVAL_MS = 200;
 const VERDICTS = { continue: 'VERDICT_CONTINUE', accepted: 'VERDICT_ACCEPTED', abandon: 'VERDICT_ABANDON' } as const;
 
 export interface CoordinatorOptions extends Omit<DriverOptions, 'clock'> {
@@ -89,7 +89,7 @@ export class Coordinator implements CoordinatorApi, JobApi {
   async whenEnded(jobId: string): Promise<api.Job> {
     const job = this.jobOf(jobId);
     await this.driver.until(() => isSettled(job));
-    return this.driver.durable(jobView(job)).catch(() => new Promise<never>(() => {}));
+    return this.driver.durable(this.viewOf(job)).catch(() => new Promise<never>(() => {}));
   }
 
   /** Fails if another coordinator has taken over, as that one may run jobs that this one has never heard of. */
@@ -153,10 +153,10 @@ export class Coordinator implements CoordinatorApi, JobApi {
   }
 
   readonly listJobs: JobApi['listJobs'] = async () =>
-    this.driver.durable({ jobs: [...this.driver.state.jobs.values()].reverse().map(jobView) });
+    this.driver.durable({ jobs: [...this.driver.state.jobs.values()].reverse().map((job) => jobView(job, [])) });
 
   async getJob({ jobId }: api.GetJobRequest): Promise<api.GetJobResponse> {
-    return this.driver.durable({ job: jobView(this.jobOf(jobId)) });
+    return this.driver.durable({ job: this.viewOf(this.jobOf(jobId)) });
   }
 
   async listTasks(request: api.ListTasksRequest): Promise<api.ListTasksResponse> {
@@ -165,7 +165,10 @@ export class Coordinator implements CoordinatorApi, JobApi {
   }
 
   readonly listWorkers: JobApi['listWorkers'] = async () =>
-    this.driver.durable({ workers: workerViews(this.driver.state) });
+    this.driver.durable({
+      workers: workerViews(this.driver.state),
+      losses: lossesOf(this.driver.state, this.driver.notices),
+    });
 
   async getLogs({ jobId, attemptId }: api.GetLogsRequest): Promise<api.GetLogsResponse> {
     const job = this.jobOf(jobId);
@@ -188,21 +191,14 @@ export class Coordinator implements CoordinatorApi, JobApi {
 
   async *watchJob({ jobId }: api.WatchJobRequest, signal?: AbortSignal): AsyncGenerator<api.WatchJobResponse> {
     const job = this.jobOf(jobId);
-    for (let sent = '', isLast = false; !isLast && !signal?.aborted;) {
-      isLast = isSettled(job);
-      // A client may reuse the output as soon as it sees the end, so that is shown only once the claim is gone.
-      const isClearingUp = job.phase.name === 'ended' && !isLast;
-      const view = await this.driver.durable(jobView(job));
-      if (!isClearingUp && sent !== (sent = JSON.stringify(view))) yield { job: view };
-      await this.driver.until(() => isSettled(job), { timeoutMs: WATCH_INTERVAL_MS, signal });
-    }
+    for await (const view of watchJob(this.driver, job, signal)) yield { job: view };
   }
 
   async cancelJob({ jobId }: api.CancelJobRequest, signal?: AbortSignal): Promise<api.CancelJobResponse> {
     const job = this.jobOf(readId('job_id', jobId));
     this.driver.handle({ type: 'cancel', job });
     if (job.phase.name === 'ended' || job.failing) await this.driver.until(() => isSettled(job), { signal });
-    return this.driver.durable({ job: jobView(job) });
+    return this.driver.durable({ job: this.viewOf(job) });
   }
 
   private async claimAndSubmit(spec: JobSpec, requestId: string): Promise<string> {
@@ -244,6 +240,10 @@ export class Coordinator implements CoordinatorApi, JobApi {
     const pass = newestJob(this.driver.state)?.passes.at(-1);
     const former = pass ? tasksOf(pass).flatMap(({ history }) => history.at(-1)?.workerId ?? []) : [];
     for (const workerId of new Set(former)) this.driver.handle({ type: 'greet', workerId, waitMs: 0 });
+  }
+
+  private viewOf(job: Job): api.Job {
+    return jobView(job, this.driver.notices.of(job.id));
   }
 
   private hasNoNewest(jobId: string): boolean {

@@ -7,6 +7,7 @@ import type { Clock } from './clock.js';
 import type { Journal } from './journal/journal.js';
 import { encodeSnapshot, Ledger, recoverState } from './ledger.js';
 import { narrate } from './narration.js';
+import { Notices } from './notices.js';
 import { toRpcError } from './refusals.js';
 import { apply } from './scheduler/apply.js';
 import { step, type Decision, type Event } from './scheduler/decide.js';
@@ -42,6 +43,7 @@ export interface Observer {
 export class Driver {
   readonly state: State;
   readonly logs = new AttemptLogs();
+  readonly notices = new Notices();
   readonly clock: Clock;
   readonly log: Log;
   /** The journal failed, another coordinator took over, or an invariant broke. The driver has then stopped. */
@@ -61,13 +63,13 @@ export class Driver {
   private stopReason?: string;
 
   constructor({ journal, leaseMs, singleJob, log, clock }: DriverOptions) {
-    this.state = recoverState(journal.recovered, leaseMs, this.logs);
+    this.state = recoverState(journal.recovered, leaseMs, this);
     this.clock = clock;
     this.log = log;
     this.crashed = new Promise((resolve) => (this.onCrash = resolve));
     this.journal = journal;
     this.singleJob = singleJob;
-    const takeSnapshot = (): Buffer[] => encodeSnapshot(this.state, singleJob ? undefined : this.logs);
+    const takeSnapshot = (): Buffer[] => encodeSnapshot(this.state, singleJob ? undefined : this);
     this.ledger = new Ledger(journal, takeSnapshot, (error) => this.crash(error));
     this.conditions = new Waiters(clock);
     this.tickMs = Math.min(leaseMs / TICKS_PER_LEASE, MAX_TICK_MS);
@@ -92,8 +94,11 @@ export class Driver {
     try {
       const decision = step(this.state, event, (change) => {
         changes.push(change);
-        narrate(this.state, change, this.log);
+        for (const noticed of narrate(this.state, change, this.log)) {
+          if (this.notices.add(noticed) && !this.singleJob) this.ledger.add(noticed);
+        }
         if (!isFact(change)) return;
+        if (change.type === 'job-forgotten') this.notices.forget(change.jobId);
         this.ledger.add(change);
         if (change.type !== 'attempt-started' && change.type !== 'attempt-accepted')
           this.lastTurn = this.ledger.synced();

@@ -1,6 +1,7 @@
 import { errorMessage, MillraceError } from '../lib/job/failure.js';
 import { AttemptLogs, type Printed } from './attempt-logs.js';
 import type { Journal } from './journal/journal.js';
+import { Notices, type Noticed } from './notices.js';
 import { apply } from './scheduler/apply.js';
 import type { Fact } from './scheduler/facts.js';
 import { restore, snapshotEntries, type SnapshotEntry } from './scheduler/snapshot.js';
@@ -10,19 +11,27 @@ import { upgradeFact, upgradeSnapshot } from './scheduler/upgrade.js';
 const NEWLINE = 0x0a;
 const CHUNK_LENGTH = 1 << 20;
 
-/** The state that a journal's earlier owners left. What their attempts printed goes into `logs`. */
+/** What a standing cluster journals for people, beside the facts. */
+export interface Annals {
+  logs: AttemptLogs;
+  notices: Notices;
+}
+
+/** The state that a journal's earlier owners left. What they kept for people goes into `annals`. */
 export function recoverState(
   { snapshot, records }: Journal['recovered'],
   leaseMs: number,
-  logs = new AttemptLogs(),
+  annals: Annals = { logs: new AttemptLogs(), notices: new Notices() },
 ): State {
   const state = emptyState(leaseMs);
   try {
-    if (snapshot) restore(state, upgradeSnapshot(decodeSnapshot(snapshot, logs)));
+    if (snapshot) restore(state, upgradeSnapshot(decodeSnapshot(snapshot, annals)));
     for (const record of records) {
-      const read = JSON.parse(record.toString()) as Fact | Printed;
-      if (read.type === 'attempt-printed') logs.add(read);
+      const read = JSON.parse(record.toString()) as Fact | Printed | Noticed;
+      if (read.type === 'attempt-printed') annals.logs.add(read);
+      else if (read.type === 'noticed') annals.notices.add(read);
       else for (const fact of upgradeFact(state, read)) apply(state, fact);
+      if (read.type === 'job-forgotten') annals.notices.forget(read.jobId);
     }
   } catch (error) {
     throw new MillraceError('refused', `the journal cannot be replayed: ${errorMessage(error)}`, {
@@ -33,10 +42,10 @@ export function recoverState(
 }
 
 /** One JSON value a line, in pieces. */
-export function encodeSnapshot(state: State, logs?: AttemptLogs): Buffer[] {
+export function encodeSnapshot(state: State, annals?: Annals): Buffer[] {
   const chunks: Buffer[] = [];
   let text = '';
-  for (const entries of [snapshotEntries(state), logs?.snapshot() ?? []]) {
+  for (const entries of [snapshotEntries(state), annals?.logs.snapshot() ?? [], annals?.notices.snapshot() ?? []]) {
     for (const entry of entries) {
       text += `${JSON.stringify(entry)}\n`;
       if (text.length < CHUNK_LENGTH) continue;
@@ -47,10 +56,11 @@ export function encodeSnapshot(state: State, logs?: AttemptLogs): Buffer[] {
   return [...chunks, Buffer.from(text)];
 }
 
-function* decodeSnapshot(bytes: Buffer, logs: AttemptLogs): Generator<SnapshotEntry> {
+function* decodeSnapshot(bytes: Buffer, { logs, notices }: Annals): Generator<SnapshotEntry> {
   for (let start = 0, end; (end = bytes.indexOf(NEWLINE, start)) >= 0; start = end + 1) {
-    const entry = JSON.parse(bytes.toString('utf8', start, end)) as SnapshotEntry | Printed;
+    const entry = JSON.parse(bytes.toString('utf8', start, end)) as SnapshotEntry | Printed | Noticed;
     if ('base64' in entry) logs.add(entry);
+    else if ('notice' in entry) notices.add(entry);
     else yield entry;
   }
 }
@@ -76,7 +86,7 @@ export class Ledger {
     return this.queued.length + this.writingCount;
   }
 
-  add(record: Fact | Printed): void {
+  add(record: Fact | Printed | Noticed): void {
     if (this.queued.push(Buffer.from(JSON.stringify(record))) > 1) return;
     // It starts after the current event at the earliest, so that the facts of one event are never parted.
     const synced = this.lastWrite.then(() => this.appendQueued());

@@ -70,8 +70,8 @@ export function readNews({ state, progress, result, failure }: mr.ReportMapTaskR
   }
 }
 
-function readProgress({ ticks, fraction, activity }: mr.Progress): mr.Progress {
-  return { ticks: ticks || 0, fraction: Math.min(1, Math.max(0, fraction || 0)), activity: cut(activity) };
+function readProgress({ ticks, fraction, activity, inputBytes }: mr.Progress): mr.Progress {
+  return { ticks: ticks || 0, fraction: Math.min(1, Math.max(0, fraction || 0)), activity: cut(activity), inputBytes };
 }
 
 function readFailure({ code, message, detail, hint, mapAttempts, workerId }: mr.Failure): Failure {

@@ -7,6 +7,7 @@ import type * as api from '../lib/rpc/generated/mr/v1/jobs.js';
 import { reportsOf } from '../plan/pass.js';
 import { readsShuffles, stepName } from '../plan/plan.js';
 import { operatorsOf, sumCounters, summaryJson, sumTallies } from '../plan/results.js';
+import { CLUSTER, type Notices } from './notices.js';
 import { invalid } from './requests.js';
 import * as query from './scheduler/queries.js';
 import { isComplete } from './scheduler/stage.js';
@@ -14,6 +15,7 @@ import type { Attempt, Job, Pass, Stage, State, Task } from './scheduler/state.j
 
 const DEFAULT_PAGE_SIZE = 1000;
 const MAX_PAGE_SIZE = 10_000;
+const LOSS_SHOWN_MS = 3_600_000;
 
 const TASK_KINDS = { sample: 'TASK_KIND_SAMPLE', map: 'TASK_KIND_MAP', reduce: 'TASK_KIND_REDUCE' } as const;
 const TASK_STATES = {
@@ -28,7 +30,7 @@ const OUTCOMES = {
   dropped: 'ATTEMPT_OUTCOME_DROPPED',
 } as const;
 
-export function jobView(job: Job): api.Job {
+export function jobView(job: Job, notices: api.Notice[]): api.Job {
   const { phase } = job;
   const ending = phase.name === 'ended' ? phase.ending : undefined;
   const totals = [...reportsOf(job.passes), ...query.stagesInHand(job).map(totalsOf)];
@@ -49,6 +51,7 @@ export function jobView(job: Job): api.Job {
     badRecords: query.badRecordCount(job),
     failure: failureOf(job),
     summaryJson: ending?.outcome === 'succeeded' ? summaryJson(ending.summary) : '',
+    notices,
   };
 }
 
@@ -159,7 +162,15 @@ function taskView(task: Task, nowMs: number): api.Task {
     attempts: task.attemptCount,
     ageMs: Math.max(0, nowMs - (history.at(-1)?.startedAtMs ?? nowMs)),
     history: history.map(attemptView),
+    inputBytes:
+      kind === 'reduce' ? shuffledBytesOf(task) : splits.reduce((sum, { start, end }) => sum + end - start, 0),
+    hotKeys: task.result?.hotKeys ?? [],
   };
+}
+
+function shuffledBytesOf({ state, result }: Task): number | undefined {
+  const running = state.status === 'running' ? state.attempts.map((attempt) => query.pulseOf(attempt).inputBytes) : [];
+  return result?.stats?.bytesIn ?? running.find((bytes) => bytes !== undefined);
 }
 
 function taskState({ stage, state, history }: Task): api.TaskState {
@@ -170,7 +181,17 @@ function taskState({ stage, state, history }: Task): api.TaskState {
 function attemptView({ id: attemptId, workerId, startedAtMs, backup, status }: Attempt): api.Attempt {
   const end = status.outcome === 'running' ? undefined : status;
   const outcome = OUTCOMES[status.outcome];
-  return { attemptId, workerId, startedAtMs, endedAtMs: end?.atMs ?? 0, outcome, backup, failure: end?.failure };
+  const view = { attemptId, workerId, startedAtMs, endedAtMs: end?.atMs ?? 0, outcome, backup, failure: end?.failure };
+  if (status.outcome !== 'running') return view;
+  const { ticks, fraction, activity, inputBytes } = status.pulse;
+  return { ...view, progress: { ticks, fraction, activity, inputBytes } };
+}
+
+export function lossesOf({ workers, time }: State, notices: Notices): api.Notice[] {
+  const losses = notices.of(CLUSTER).filter(({ kind, workerId, atMs }) => {
+    return kind === 'worker-lost' && !workers.has(workerId) && time.wallMs - atMs < LOSS_SHOWN_MS;
+  });
+  return [...new Map(losses.map((loss) => [loss.workerId, loss])).values()];
 }
 
 export function workerViews(state: State): api.Worker[] {

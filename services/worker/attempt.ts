@@ -38,6 +38,7 @@ export class Attempt {
   private plan?: PassPlan;
   private runner?: ReturnType<RunnerPool['start']>;
   private transferTicks = 0;
+  private inputBytes?: number;
 
   constructor(
     readonly task: MapTask | ReduceTask,
@@ -118,6 +119,7 @@ export class Attempt {
     const travel = { localBytes: 0, fetchedBytes: 0 };
     const assignment = await assign(task, plan, place, waiter, travel);
     waiter.signal.throwIfAborted();
+    if (!('splits' in task)) this.inputBytes = travel.localBytes + travel.fetchedBytes;
     this.runner = place.pool.start(assignment, {
       onOutput: (bytes: Buffer) => {
         this.reporter.log.append(bytes);
@@ -151,7 +153,7 @@ export class Attempt {
 
   private progress(): Progress {
     const { ticks, fraction, activity } = this.runner?.progress() ?? { ticks: 0, fraction: 0, activity: 'fetching' };
-    return { ticks: this.transferTicks + ticks, fraction, activity };
+    return { ticks: this.transferTicks + ticks, fraction, activity, inputBytes: this.inputBytes };
   }
 
   /** What cannot be removed now goes with the pass's folder, or with the job's staging folder. */

@@ -16,7 +16,7 @@ export function chaosSeeds() {
 }
 
 /** Integers below a bound, from a hash of the seed and a count. */
-function dice(seed: number) {
+export function dice(seed: number) {
   let rolls = 0;
   return (bound: number) => createHash('sha256').update(`${seed} ${rolls++}`).digest().readUInt32BE() % bound;
 }

@@ -56,11 +56,12 @@ export async function startMinio() {
 }
 
 /** `drop-reply` and `cut-body` let the request take effect. A number is a status to answer with instead. */
-export type Fault = 'drop-reply' | 'cut-body' | number | undefined;
+export type Fault = 'drop-reply' | 'cut-body' | 'silence' | number | undefined;
 
 export async function startProxy(target: string) {
   const server = createServer((incoming, outgoing) => {
     const fault = proxy.faultFor(incoming);
+    if (fault === 'silence') return;
     if (typeof fault === 'number') return void incoming.resume().on('end', () => outgoing.writeHead(fault).end());
     const { hostname, port } = new URL(target);
     const { method, url: path, headers } = incoming;

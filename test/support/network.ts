@@ -32,6 +32,19 @@ export function privateNetwork() {
         /** Its packets vanish, and neither end is told. */
         cut: () => ip(`-n ${name} link set ${port} nomaster`),
         heal: () => ip(`-n ${name} link set ${port} master hub`),
+        /** Drops what arrives for that port. */
+        firewall(blocked: number) {
+          const rules = `table inet wall { chain input { type filter hook input priority 0; tcp dport ${blocked} drop; }; }`;
+          execFileSync('ip', ['netns', 'exec', host, 'nft', rules]);
+        },
+        openPorts: () => ip(`netns exec ${host} nft delete table inet wall`),
+        /** Gives it another address in place of its own, and returns that. */
+        renumber() {
+          const next = `${subnet}.${number + 101}`;
+          ip(`-n ${host} addr del ${address}/24 dev eth0`);
+          ip(`-n ${host} addr add ${next}/24 dev eth0`);
+          return next;
+        },
       };
     },
     remove() {

@@ -76,7 +76,7 @@ export type Note =
   | { type: 'plugin-confirmed'; job: Job }
   | { type: 'publishing-delayed'; job: Job; failure: Failure }
   | { type: 'worker-changed'; workerId: string; changes: Partial<Omit<Worker, 'id'>> }
-  | { type: 'worker-left'; workerId: string };
+  | { type: 'worker-left'; workerId: string; why?: 'hung-up' | 'silent' | 'drained' };
 
 export type Change = Fact | Note;
 

@@ -158,6 +158,7 @@ export interface Progress {
   ticks: number;
   fraction: number;
   activity: string;
+  inputBytes?: number;
 }
 
 /** Soft. Its times are readings of `Time.awakeMs`. */

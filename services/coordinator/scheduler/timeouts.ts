@@ -14,7 +14,7 @@ const STRAGGLER_FACTOR = 2;
 export function decideTick(state: State): Change[] {
   const changes = runningAttempts(state).flatMap((attempt) => checkAttempt(state, attempt));
   for (const { id, knownUntilMs } of state.workers.values()) {
-    if (knownUntilMs < state.time.awakeMs) changes.push({ type: 'worker-left', workerId: id });
+    if (knownUntilMs < state.time.awakeMs) changes.push({ type: 'worker-left', workerId: id, why: 'silent' });
   }
   // A job that only waits to undo its effects must not hold its output for ever.
   const isDeserted = state.workers.size === 0 && state.time.awakeMs > state.leaseMs && changes.length === 0;

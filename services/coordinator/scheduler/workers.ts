@@ -9,12 +9,7 @@ const STRIKES_TO_SET_ASIDE = 2;
 const LEASES_SET_ASIDE = 3;
 
 /** A worker stays known for one lease beyond the end of its longest open call. */
-export function workerHeard(
-  state: State,
-  workerId: string,
-  waitMs = 0,
-  info?: WorkerInfo,
-): Note {
+export function workerHeard(state: State, workerId: string, waitMs = 0, info?: WorkerInfo): Note {
   const knownUntilMs = Math.max(
     state.workers.get(workerId)?.knownUntilMs ?? 0,
     state.time.awakeMs + waitMs + state.leaseMs,
@@ -37,7 +32,11 @@ export function workerLost(state: State, workerId: string, counted: boolean): Ch
   const losses = [...state.runningJobs].flatMap((job) =>
     segmentsLost(job, segmentsOn(workerId, [...job.open].map(writerStage)), cause, counted),
   );
-  return [{ type: 'worker-left', workerId }, ...endAttemptsOf(state, workerId, counted ? 'death' : 'none'), ...losses];
+  return [
+    { type: 'worker-left', workerId, why: counted ? 'hung-up' : 'drained' },
+    ...endAttemptsOf(state, workerId, counted ? 'death' : 'none'),
+    ...losses,
+  ];
 }
 
 /** Passes over any attempt that is not the live segment of a task in an open pass. */

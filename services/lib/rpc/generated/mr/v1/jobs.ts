@@ -19,7 +19,7 @@ import {
   type ServiceError,
   type UntypedServiceImplementation,
 } from "@grpc/grpc-js";
-import { Failure, HotKey, TaskStats } from "./mr.js";
+import { Failure, HotKey, Progress, TaskStats } from "./mr.js";
 
 export const protobufPackage = "mr.v1";
 
@@ -309,6 +309,8 @@ export interface Job {
     | undefined;
   /** The engine's own counts, over the accepted attempts. */
   tallies: { [key: string]: number };
+  /** Its latest troubles of each kind, oldest first. ListJobs leaves them out. */
+  notices: Notice[];
 }
 
 export interface Job_CountersEntry {
@@ -319,6 +321,18 @@ export interface Job_CountersEntry {
 export interface Job_TalliesEntry {
   key: string;
   value: number;
+}
+
+/** Something that went wrong on the way, and may explain a wait. */
+export interface Notice {
+  atMs: number;
+  /** Such as "worker-lost", "fetch-failed" or "publishing-delayed". */
+  kind: string;
+  message: string;
+  hint: string;
+  /** The worker and the attempt that it is about, if any. */
+  workerId: string;
+  attemptId: number;
 }
 
 /** One run of a step. */
@@ -372,6 +386,12 @@ export interface Task {
   ageMs: number;
   /** Its latest attempts, oldest first. */
   history: Attempt[];
+  /** The size of its input. That of a reduce is known once an attempt has fetched it. */
+  inputBytes?:
+    | number
+    | undefined;
+  /** Of an accepted reduce. */
+  hotKeys: HotKey[];
 }
 
 export interface Attempt {
@@ -381,7 +401,11 @@ export interface Attempt {
   endedAtMs: number;
   outcome: AttemptOutcome;
   backup: boolean;
-  failure?: Failure | undefined;
+  failure?:
+    | Failure
+    | undefined;
+  /** While it runs. */
+  progress?: Progress | undefined;
 }
 
 export interface Worker {
@@ -426,6 +450,8 @@ export interface ListWorkersRequest {
 
 export interface ListWorkersResponse {
   workers: Worker[];
+  /** Of the workers that were lost in the last hour, and have not come back. */
+  losses: Notice[];
 }
 
 export interface GetLogsRequest {
@@ -525,6 +551,7 @@ function createBaseJob(): Job {
     summaryJson: "",
     restoredTasks: undefined,
     tallies: {},
+    notices: [],
   };
 }
 
@@ -578,6 +605,9 @@ export const Job: MessageFns<Job> = {
     globalThis.Object.entries(message.tallies).forEach(([key, value]: [string, number]) => {
       Job_TalliesEntry.encode({ key: key as any, value }, writer.uint32(130).fork()).join();
     });
+    for (const v of message.notices) {
+      Notice.encode(v!, writer.uint32(138).fork()).join();
+    }
     return writer;
   },
 
@@ -728,6 +758,14 @@ export const Job: MessageFns<Job> = {
             }
             continue;
           }
+          case 17: {
+            if (tag !== 138) {
+              break;
+            }
+
+            message.notices.push(Notice.decode(reader, reader.uint32()));
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -779,6 +817,7 @@ export const Job: MessageFns<Job> = {
       },
       {},
     );
+    message.notices = object.notices?.map((e) => Notice.fromPartial(e)) || [];
     return message;
   },
 };
@@ -913,6 +952,121 @@ export const Job_TalliesEntry: MessageFns<Job_TalliesEntry> = {
     const message = createBaseJob_TalliesEntry();
     message.key = object.key ?? "";
     message.value = object.value ?? 0;
+    return message;
+  },
+};
+
+function createBaseNotice(): Notice {
+  return { atMs: 0, kind: "", message: "", hint: "", workerId: "", attemptId: 0 };
+}
+
+export const Notice: MessageFns<Notice> = {
+  encode(message: Notice, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.atMs !== 0) {
+      writer.uint32(8).uint64(message.atMs);
+    }
+    if (message.kind !== "") {
+      writer.uint32(18).string(message.kind);
+    }
+    if (message.message !== "") {
+      writer.uint32(26).string(message.message);
+    }
+    if (message.hint !== "") {
+      writer.uint32(34).string(message.hint);
+    }
+    if (message.workerId !== "") {
+      writer.uint32(42).string(message.workerId);
+    }
+    if (message.attemptId !== 0) {
+      writer.uint32(48).uint32(message.attemptId);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Notice {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseNotice();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.atMs = longToNumber(reader.uint64());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.kind = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.message = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.hint = reader.string();
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.workerId = reader.string();
+            continue;
+          }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.attemptId = reader.uint32();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Notice>): Notice {
+    return Notice.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Notice>): Notice {
+    const message = createBaseNotice();
+    message.atMs = object.atMs ?? 0;
+    message.kind = object.kind ?? "";
+    message.message = object.message ?? "";
+    message.hint = object.hint ?? "";
+    message.workerId = object.workerId ?? "";
+    message.attemptId = object.attemptId ?? 0;
     return message;
   },
 };
@@ -1328,6 +1482,8 @@ function createBaseTask(): Task {
     attempts: 0,
     ageMs: 0,
     history: [],
+    inputBytes: undefined,
+    hotKeys: [],
   };
 }
 
@@ -1362,6 +1518,12 @@ export const Task: MessageFns<Task> = {
     }
     for (const v of message.history) {
       Attempt.encode(v!, writer.uint32(82).fork()).join();
+    }
+    if (message.inputBytes !== undefined) {
+      writer.uint32(88).uint64(message.inputBytes);
+    }
+    for (const v of message.hotKeys) {
+      HotKey.encode(v!, writer.uint32(98).fork()).join();
     }
     return writer;
   },
@@ -1459,6 +1621,22 @@ export const Task: MessageFns<Task> = {
             message.history.push(Attempt.decode(reader, reader.uint32()));
             continue;
           }
+          case 11: {
+            if (tag !== 88) {
+              break;
+            }
+
+            message.inputBytes = longToNumber(reader.uint64());
+            continue;
+          }
+          case 12: {
+            if (tag !== 98) {
+              break;
+            }
+
+            message.hotKeys.push(HotKey.decode(reader, reader.uint32()));
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1486,6 +1664,8 @@ export const Task: MessageFns<Task> = {
     message.attempts = object.attempts ?? 0;
     message.ageMs = object.ageMs ?? 0;
     message.history = object.history?.map((e) => Attempt.fromPartial(e)) || [];
+    message.inputBytes = object.inputBytes ?? undefined;
+    message.hotKeys = object.hotKeys?.map((e) => HotKey.fromPartial(e)) || [];
     return message;
   },
 };
@@ -1499,6 +1679,7 @@ function createBaseAttempt(): Attempt {
     outcome: AttemptOutcome.UNSPECIFIED,
     backup: false,
     failure: undefined,
+    progress: undefined,
   };
 }
 
@@ -1524,6 +1705,9 @@ export const Attempt: MessageFns<Attempt> = {
     }
     if (message.failure !== undefined) {
       Failure.encode(message.failure, writer.uint32(58).fork()).join();
+    }
+    if (message.progress !== undefined) {
+      Progress.encode(message.progress, writer.uint32(66).fork()).join();
     }
     return writer;
   },
@@ -1597,6 +1781,14 @@ export const Attempt: MessageFns<Attempt> = {
             message.failure = Failure.decode(reader, reader.uint32());
             continue;
           }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.progress = Progress.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1622,6 +1814,9 @@ export const Attempt: MessageFns<Attempt> = {
     message.backup = object.backup ?? false;
     message.failure = (object.failure !== undefined && object.failure !== null)
       ? Failure.fromPartial(object.failure)
+      : undefined;
+    message.progress = (object.progress !== undefined && object.progress !== null)
+      ? Progress.fromPartial(object.progress)
       : undefined;
     return message;
   },
@@ -2128,13 +2323,16 @@ export const ListWorkersRequest: MessageFns<ListWorkersRequest> = {
 };
 
 function createBaseListWorkersResponse(): ListWorkersResponse {
-  return { workers: [] };
+  return { workers: [], losses: [] };
 }
 
 export const ListWorkersResponse: MessageFns<ListWorkersResponse> = {
   encode(message: ListWorkersResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     for (const v of message.workers) {
       Worker.encode(v!, writer.uint32(10).fork()).join();
+    }
+    for (const v of message.losses) {
+      Notice.encode(v!, writer.uint32(18).fork()).join();
     }
     return writer;
   },
@@ -2160,6 +2358,14 @@ export const ListWorkersResponse: MessageFns<ListWorkersResponse> = {
             message.workers.push(Worker.decode(reader, reader.uint32()));
             continue;
           }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.losses.push(Notice.decode(reader, reader.uint32()));
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2178,6 +2384,7 @@ export const ListWorkersResponse: MessageFns<ListWorkersResponse> = {
   fromPartial(object: DeepPartial<ListWorkersResponse>): ListWorkersResponse {
     const message = createBaseListWorkersResponse();
     message.workers = object.workers?.map((e) => Worker.fromPartial(e)) || [];
+    message.losses = object.losses?.map((e) => Notice.fromPartial(e)) || [];
     return message;
   },
 };

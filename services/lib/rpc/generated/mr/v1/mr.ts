@@ -385,6 +385,8 @@ export interface Progress {
   fraction: number;
   /** The function and record in hand, for the message if the attempt stalls. */
   activity: string;
+  /** Of a reduce, once it has fetched its input. */
+  inputBytes?: number | undefined;
 }
 
 /** What the attempt printed. The offset makes a repeated chunk harmless; a gap means that output was dropped. */
@@ -2413,7 +2415,7 @@ export const ReportReduceTaskResponse: MessageFns<ReportReduceTaskResponse> = {
 };
 
 function createBaseProgress(): Progress {
-  return { ticks: 0, fraction: 0, activity: "" };
+  return { ticks: 0, fraction: 0, activity: "", inputBytes: undefined };
 }
 
 export const Progress: MessageFns<Progress> = {
@@ -2426,6 +2428,9 @@ export const Progress: MessageFns<Progress> = {
     }
     if (message.activity !== "") {
       writer.uint32(26).string(message.activity);
+    }
+    if (message.inputBytes !== undefined) {
+      writer.uint32(32).uint64(message.inputBytes);
     }
     return writer;
   },
@@ -2467,6 +2472,14 @@ export const Progress: MessageFns<Progress> = {
             message.activity = reader.string();
             continue;
           }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.inputBytes = longToNumber(reader.uint64());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2487,6 +2500,7 @@ export const Progress: MessageFns<Progress> = {
     message.ticks = object.ticks ?? 0;
     message.fraction = object.fraction ?? 0;
     message.activity = object.activity ?? "";
+    message.inputBytes = object.inputBytes ?? undefined;
     return message;
   },
 };
