@@ -33,7 +33,7 @@ Options:
   -D NAME=VALUE        A Hadoop property; docs/streaming.md lists those that take effect
 
 These flags of mr run work too: --coordinator, --detach, --slots, --memory, --split-size, --max-attempts,
---stall-timeout, --scratch, --http, --json.
+--stall-timeout, --scratch, --cache, --fresh, --http, --json.
 
 Example:
   mr streaming -files map.py,reduce.py -input logs -output counts -mapper map.py -reducer reduce.py

@@ -38,7 +38,8 @@ export class Sweeper implements Observer {
       .then(() => this.driver.durable())
       .then(() => this.storage.remove(spent.map(({ staged }) => `${job.staging}/${staged}`)))
       .catch((error: unknown) => {
-        if (!this.driver.isStopped) this.driver.log('warn', `cannot remove spent rows: ${errorMessage(error)}`, { job: job.id });
+        if (!this.driver.isStopped)
+          this.driver.log('warn', `cannot remove spent rows: ${errorMessage(error)}`, { job: job.id });
       });
   }
 }

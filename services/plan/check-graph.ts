@@ -17,7 +17,8 @@ export function graphProblem({ nodes, outputs }: Graph, inputs: readonly string[
 function edgeProblem(nodes: readonly GraphNode[], id: number, inputs: readonly string[]): string | undefined {
   const { reads, when = [], step, repeat, last } = nodes[id];
   if (step !== undefined || repeat !== undefined) return 'has a field that is for the steps of jobs';
-  if (when.flatMap(({ of }) => of).some((node) => node >= id || nodes[node].writes !== 'rows')) return 'measures no earlier stored rows';
+  if (when.flatMap(({ of }) => of).some((node) => node >= id || nodes[node].writes !== 'rows'))
+    return 'measures no earlier stored rows';
   for (const edge of reads) {
     if (edge.kind === 'input') {
       if (!inputs.includes(edge.input)) return `reads the input "${edge.input}", which the job lacks`;

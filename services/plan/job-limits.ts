@@ -9,7 +9,10 @@ export interface JobTotals {
 }
 
 /** The limits that no single task can check. */
-export function jobLimitFailure({ badRecords, counterNames }: JobTotals, { maxBadRecords }: Settings): Failure | undefined {
+export function jobLimitFailure(
+  { badRecords, counterNames }: JobTotals,
+  { maxBadRecords }: Settings,
+): Failure | undefined {
   if (badRecords > maxBadRecords) {
     const message = `the job met ${formatCount(badRecords)} bad records, and may skip only ${formatCount(maxBadRecords)}`;
     return failure('bad-record', message, {

@@ -57,7 +57,7 @@ function findOpen(progress: Progress): Set<number> {
       shuffles.some(({ node }) =>
         readers[node].some((reader) => reader.edge.kind === 'shuffle' && mayRun(progress, open, reader.node)),
       ));
-  for (let size = -1; size !== open.size; ) {
+  for (let size = -1; size !== open.size;) {
     size = open.size;
     for (const pass of passes) if (!open.has(pass.number) && staysOpen(pass)) open.add(pass.number);
   }

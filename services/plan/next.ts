@@ -27,7 +27,10 @@ export function nextPasses(plan: Plan, passes: readonly PassRecord[], sizesOf: S
       const stages = round === undefined ? undefined : readyStages(progress, step);
       if (round === undefined || stages === undefined) continue;
       const number = passes.length + planned.length;
-      planned.push({ position: { step: step.number, round }, plan: planTasks(progress, stages, { number, round, sizesOf }) });
+      planned.push({
+        position: { step: step.number, round },
+        plan: planTasks(progress, stages, { number, round, sizesOf }),
+      });
     }
     return planned;
   };
@@ -39,7 +42,9 @@ export function nextPasses(plan: Plan, passes: readonly PassRecord[], sizesOf: S
   const conform = progress.passOfStep(conformStep(plan)) ? undefined : planConform(progress);
   if (conform) return [{ position: { step: conformStep(plan), round: 0 }, plan: conform }];
   const final = planReady(steps.filter(({ last }) => last));
-  const stuck = steps.find(({ number, roots }) => !progress.passOfStep(number) && progress.liveness(roots[0]).runs !== false);
+  const stuck = steps.find(
+    ({ number, roots }) => !progress.passOfStep(number) && progress.liveness(roots[0]).runs !== false,
+  );
   if (final.length > 0 || stuck === undefined) return final;
   throw new MillraceError('internal-error', `stage "${stuck.name}" waits for a stage that waits for it`);
 }

@@ -66,7 +66,8 @@ function filesRead(progress: Progress, { reads }: GraphNode, round: number): Sou
   return reads.flatMap((edge) => {
     if (edge.kind !== 'input' && edge.kind !== 'stored') return [];
     if (edge.rounds === (round === 0 ? 'later' : 'first')) return [];
-    if (edge.kind === 'input') return progress.plan.spec.inputs[edge.input].map((file) => sourceFile(file, edge, false));
+    if (edge.kind === 'input')
+      return progress.plan.spec.inputs[edge.input].map((file) => sourceFile(file, edge, false));
     return progress.writerOf(edge.from) ? progress.rowsOf(edge.from).map((file) => sourceFile(file, edge, true)) : [];
   });
 }

@@ -25,7 +25,6 @@ export interface SerialEngine {
   now(): number;
 }
 
-
 export async function runSerially(plan: Plan, engine: SerialEngine): Promise<PassRecord[]> {
   const walk = new Walk(plan, engine);
   try {
@@ -67,7 +66,11 @@ class Walk {
   }
 
   private add(planned: readonly PlannedPass[]): PassRecord[] {
-    const added = planned.map(({ position, plan }, place) => ({ ...position, number: this.passes.length + place, plan }));
+    const added = planned.map(({ position, plan }, place) => ({
+      ...position,
+      number: this.passes.length + place,
+      plan,
+    }));
     this.passes.push(...added);
     return added;
   }
@@ -77,7 +80,10 @@ class Walk {
     const startedMs = engine.now();
     const stagePlan: PassInHand['stagePlan'] = (...rest) => stagePlanOf(plan, passes, pass, ...rest);
     const results = await engine.run({ ...pass, stagePlan, count: (result) => this.count(result) });
-    this.sizes.set(pass.number, results[writerKind(pass.plan)].map(({ partitionSizes }) => partitionSizes));
+    this.sizes.set(
+      pass.number,
+      results[writerKind(pass.plan)].map(({ partitionSizes }) => partitionSizes),
+    );
     pass.report = reportPass(plan, pass, results, engine.now() - startedMs);
   }
 

@@ -43,9 +43,14 @@ export class SparkEngine implements SerialEngine {
         ? maps.map((splits, index) => ({ index, splits }))
         : Array.from({ length: reducers }, (_, index) => ({ index, reads: this.sharesOf(pass, index) }));
     const lines = await this.runTasks(pass, kind, inputs, sampled?.[0].result.boundaries);
-    const results = isPiped(pass) ? this.unpipe(pass, lines) : { map: [], reduce: [], [kind]: inOrder(lines, inputs.length) };
+    const results = isPiped(pass)
+      ? this.unpipe(pass, lines)
+      : { map: [], reduce: [], [kind]: inOrder(lines, inputs.length) };
     if (!isPiped(pass) && shuffles.length > 0) {
-      this.writers.set(pass.number, lines.toSorted((a, b) => a.index - b.index).map(({ attemptId }) => attemptId));
+      this.writers.set(
+        pass.number,
+        lines.toSorted((a, b) => a.index - b.index).map(({ attemptId }) => attemptId),
+      );
     }
     for (const result of [...results.map, ...results.reduce]) pass.count(result);
     return results;
@@ -65,12 +70,20 @@ export class SparkEngine implements SerialEngine {
 
   private sharesOf({ plan }: PassRecord, index: number): StoredShare[] {
     return readingsOf(plan, index).map(({ pass, node, firstPartition, partitions, reads }) => {
-      return { node, firstPartition, partitions, attemptIds: this.writers.get(pass)!.filter((_, writer) => reads(writer)) };
+      return {
+        node,
+        firstPartition,
+        partitions,
+        attemptIds: this.writers.get(pass)!.filter((_, writer) => reads(writer)),
+      };
     });
   }
 
   private unpipe(pass: PassRecord, lines: FinalLine[]): Results {
-    const map = inOrder(lines.flatMap(({ shuffle }) => shuffle!.maps), pass.plan.maps.length);
+    const map = inOrder(
+      lines.flatMap(({ shuffle }) => shuffle!.maps),
+      pass.plan.maps.length,
+    );
     const digest = digestOfAll(map);
     if (lines.some(({ shuffle }) => shuffle!.digest !== digest)) {
       const title = passTitle(this.job.plan, pass);
@@ -81,12 +94,26 @@ export class SparkEngine implements SerialEngine {
     return { map, reduce: inOrder(lines, pass.plan.reducers) };
   }
 
-  private async runTasks(pass: PassInHand, kind: TaskKind, inputs: TaskInput[], boundaries?: string[]): Promise<FinalLine[]> {
+  private async runTasks(
+    pass: PassInHand,
+    kind: TaskKind,
+    inputs: TaskInput[],
+    boundaries?: string[],
+  ): Promise<FinalLine[]> {
     const { jobId, workspace, plan, run } = this.job;
     const path = join(workspace, `millrace-${kind}-${pass.number}.json`);
-    await writeFile(path, JSON.stringify({ jobId, plan: pass.stagePlan(kind, boundaries), isPiped: isPiped(pass) } satisfies SparkPlan));
+    await writeFile(
+      path,
+      JSON.stringify({ jobId, plan: pass.stagePlan(kind, boundaries), isPiped: isPiped(pass) } satisfies SparkPlan),
+    );
     const reducers = kind === 'map' ? pass.plan.reducers : 0;
-    const reply = await run({ title: passTitle(plan, pass), plan: path, kind, tasks: inputs.map(encodeLine), reducers });
+    const reply = await run({
+      title: passTitle(plan, pass),
+      plan: path,
+      kind,
+      tasks: inputs.map(encodeLine),
+      reducers,
+    });
     if ('error' in reply) throw await explainFailure(reply.error, plan.staging);
     this.attempts.total += reply.attempts.total;
     this.attempts.failed += reply.attempts.failed;

@@ -17,7 +17,11 @@ export function storedSegment(staging: string, attemptId: number): string {
 }
 
 /** Segments on a shared disk are read in place. From S3, the parts that are wanted are copied into the file `copy`. */
-export async function gatherStored(staging: string, shares: readonly StoredShare[], copy: string): Promise<ShuffledRun[][]> {
+export async function gatherStored(
+  staging: string,
+  shares: readonly StoredShare[],
+  copy: string,
+): Promise<ShuffledRun[][]> {
   const gathered = Array.from({ length: shares[0].partitions }, (): ShuffledRun[] => []);
   let copiedBytes = 0;
   for (const { node, firstPartition, partitions, attemptIds } of shares) {
@@ -47,7 +51,8 @@ async function readRuns(file: ReadableFile, location: string): Promise<ByteRange
 }
 
 async function append(file: ReadableFile, { start, end }: ByteRange, path: string): Promise<number> {
-  for (let at = start; at < end; at += COPY_BYTES) await appendFile(path, await readAt(file, at, Math.min(COPY_BYTES, end - at)));
+  for (let at = start; at < end; at += COPY_BYTES)
+    await appendFile(path, await readAt(file, at, Math.min(COPY_BYTES, end - at)));
   return end - start;
 }
 

@@ -49,7 +49,12 @@ async function runTask(): Promise<void> {
     const result = await attempt(
       'splits' in input
         ? { ...common, ...input, kind: kind as 'map' | 'sample' }
-        : { ...common, index, kind: 'reduce', partitions: await gatherStored(plan.staging, input.reads, join(scratch, 'runs')) },
+        : {
+            ...common,
+            index,
+            kind: 'reduce',
+            partitions: await gatherStored(plan.staging, input.reads, join(scratch, 'runs')),
+          },
     );
     const hasSegment = kind !== 'sample' && plan.shuffles.length > 0;
     if (hasSegment && isPiped) return print(segmentLines(segmentPath, { index, result }, plan.reducers));

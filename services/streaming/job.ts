@@ -22,7 +22,7 @@ function streamingJob<Value>(config: StreamingConfig, orderFor: (joiner: string)
       order.toLines(sortKey, values, state.write),
   };
   return {
-    input: { format: 'blocks', encoding: 'bytes' },
+    input: { format: 'blocks', encoding: 'bytes', dropMark: true },
     output: { format: 'bytes', ...(config.gzip && { compression: 'gzip' }) },
     filePerTask: true,
     reducers: config.reducers,

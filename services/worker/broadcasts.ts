@@ -15,7 +15,12 @@ export class Broadcasts {
 
   constructor(private readonly scratch: Scratch) {}
 
-  async localize(jobId: string, { broadcasts }: PassPlan, waiter: Waiter, travel: Travel): Promise<PassPlan['broadcasts']> {
+  async localize(
+    jobId: string,
+    { broadcasts }: PassPlan,
+    waiter: Waiter,
+    travel: Travel,
+  ): Promise<PassPlan['broadcasts']> {
     const local: PassPlan['broadcasts'] = {};
     for (const [node, files] of Object.entries(broadcasts)) {
       local[Number(node)] = await mapInParallel(files, FILES_AT_ONCE, async (file) => {
@@ -41,7 +46,10 @@ export class Broadcasts {
       const copying = mkdir(dirname(path), { recursive: true })
         .then(() => storage.remove([path]))
         .then(() => copyFile(storage, location, path, { bytes }));
-      copies.set(location, copying.then(() => path));
+      copies.set(
+        location,
+        copying.then(() => path),
+      );
       copying.catch(() => copies.delete(location));
     }
     return copies.get(location)!;

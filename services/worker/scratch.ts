@@ -52,7 +52,8 @@ export class Scratch {
   async keepPass(holding: Holding, keepIn: string): Promise<void> {
     const folder = this.passFolder(holding);
     for (const name of await readdir(folder).catch(() => [])) {
-      if (name.endsWith(SEGMENT_EXTENSION)) await linkOrCopy(storage, join(folder, name), joinLocation(keepIn, name), { scratch: folder });
+      if (name.endsWith(SEGMENT_EXTENSION))
+        await linkOrCopy(storage, join(folder, name), joinLocation(keepIn, name), { scratch: folder });
     }
   }
 

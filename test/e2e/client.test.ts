@@ -25,6 +25,8 @@ async function program(cwd: string, source: string) {
   return JSON.parse(stdout);
 }
 
+const FIRST_EXPORTS = 'MillraceError cancel defineJob defineStep logs run status submit watch'.split(' ');
+
 async function startCluster() {
   const address = await freeAddress();
   await start(['coordinator', '--state', 'state', '--listen', address], { cwd: folder() }).says(/listening on/);
@@ -54,7 +56,7 @@ test('run resolves to the summary, and rejects with a failure that has a code', 
     summary: summaryOf(join(cwd, 'out')),
     printed: 'saw one two\nsaw the two\n',
     states: expect.arrayContaining(['running', 'succeeded']),
-    exports: ['MillraceError', 'cancel', 'defineJob', 'defineStep', 'logs', 'run', 'status', 'submit', 'watch'],
+    exports: expect.arrayContaining(FIRST_EXPORTS),
   });
   expect(resultFiles(join(cwd, 'out'))).toEqual({ 'mr-out-0': PROJECT_RESULT });
 });

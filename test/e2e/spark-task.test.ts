@@ -16,8 +16,9 @@ test('the shipped package maps and reduces on its own, also when all its input i
     new Map([['digest', join(ROOT, 'dist/plugins/wc.mjs')]]),
   );
   const pass = { step: 0, round: 0, maps: 1, reducers: 1, boundaries: [], counters: {}, layout: 'millrace' };
-  const plan = { ...pass, version: 1, plugin, files: {}, params: {}, settings: DEFAULT_SETTINGS, staging };
-  writeFileSync(join(cwd, 'plan.json'), JSON.stringify({ jobId: 'job', plan }));
+  const graph = { nodes: [0, 1], shuffles: [{ node: 0, partitions: 1, partition: 'hash' }], broadcasts: {} };
+  const plan = { ...pass, ...graph, version: 1, plugin, files: {}, params: {}, settings: DEFAULT_SETTINGS, staging };
+  writeFileSync(join(cwd, 'plan.json'), JSON.stringify({ jobId: 'job', plan, isPiped: true }));
   function pipe(kind, input) {
     const args = ['package/dist/spark-task.js', kind, 'plan.json'];
     const { status, stdout, stderr } = spawnSync(process.execPath, args, {

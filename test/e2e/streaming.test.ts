@@ -135,7 +135,7 @@ test('a failing reducer is tried again, and then reported with the end of its st
     1,
   );
   expect(stderr).toMatch(
-    /the reducer \(\.\/fail.cjs\) exited with status 3 on partition 0 \(2 attempts\)\n +no such table\n$/,
+    /the reducer \(\.\/fail.cjs\) exited with status 3 on partition 0 \(2 attempts\)\n +no such table\n +Kept 1 finished task/,
   );
   expect(existsSync(output)).toBe(false);
 });

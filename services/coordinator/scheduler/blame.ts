@@ -38,4 +38,3 @@ export function jobStopped(state: State, job: Job, ending: Ending): Fact {
   const mustUndo = job.phase.name === 'running' && passesOnFailure(job.plan, job.passes).length > 0;
   return { type: mustUndo ? 'job-failing' : 'job-ended', ...at, ending };
 }
-

@@ -8,7 +8,16 @@ import { reportsOf } from '../../plan/pass.js';
 import { reportPass } from '../../plan/results.js';
 import { chancesLeft, jobFailed, jobStopped, MAX_SEGMENT_LOSSES } from './blame.js';
 import type { Fact, FactOf } from './facts.js';
-import { badRecordCount, finalStage, isSettled, passesInWork, stagesInHand, taskCount, taskName, writerStage } from './queries.js';
+import {
+  badRecordCount,
+  finalStage,
+  isSettled,
+  passesInWork,
+  stagesInHand,
+  taskCount,
+  taskName,
+  writerStage,
+} from './queries.js';
 import { isComplete } from './stage.js';
 import type { Job, Pass, State } from './state.js';
 
@@ -51,7 +60,8 @@ function afterPass(state: State, job: Job): Fact[] {
   if (job.failing) return passesInWork(job).length > 0 ? [] : [jobStopped(state, job, job.failing.ending)];
   const open = openPasses(job.plan, job.passes);
   const passes = [...job.open].map(({ number }) => number).filter((number) => !open.has(number));
-  const closed: Fact[] = passes.length > 0 ? [{ type: 'passes-closed', jobId: job.id, passes, atMs: state.time.wallMs }] : [];
+  const closed: Fact[] =
+    passes.length > 0 ? [{ type: 'passes-closed', jobId: job.id, passes, atMs: state.time.wallMs }] : [];
   return [...closed, ...planNext(state, job)];
 }
 

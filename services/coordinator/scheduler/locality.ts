@@ -22,8 +22,11 @@ export function chooseUntried(state: State, stage: Stage, workerId: string, choo
     busy.set(attempt.workerId, (busy.get(attempt.workerId) ?? 0) + 1);
     if (attempt.task.stage === stage) hasBroadcast.add(attempt.workerId);
   }
-  const held = (task: Task, id: string): number => segmentBytesOn(task, id) + (hasBroadcast.has(id) ? broadcastBytes : 0);
-  const others = [...state.workers.values()].filter((other) => other.id !== workerId && !other.silent && !isSetAside(state, other));
+  const held = (task: Task, id: string): number =>
+    segmentBytesOn(task, id) + (hasBroadcast.has(id) ? broadcastBytes : 0);
+  const others = [...state.workers.values()].filter(
+    (other) => other.id !== workerId && !other.silent && !isSetAside(state, other),
+  );
   const rivals = choosy ? others.filter(({ id, slots }) => slots > (busy.get(id) ?? 0)) : others;
 
   let best: { task: Task; lead: number } | undefined;

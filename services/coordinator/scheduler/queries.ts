@@ -45,7 +45,9 @@ export function suppliersOf({ kind, pass }: Stage): Stage[] {
 
 /** The accepted attempts whose segments lie on a worker, and may still be read. */
 export function segmentsOn(workerId: string, stages: readonly Stage[]): number[] {
-  return stages.filter(leavesSegments).flatMap(({ acceptedOn }) => [...(acceptedOn.get(workerId) ?? [])].map(({ id }) => id));
+  return stages
+    .filter(leavesSegments)
+    .flatMap(({ acceptedOn }) => [...(acceptedOn.get(workerId) ?? [])].map(({ id }) => id));
 }
 
 /** The stages that have results which no report covers yet. */

@@ -72,9 +72,12 @@ function accept(state: State, attempt: Attempt, given: TaskResult | undefined): 
   // The redo may route a record to another partition than the lost segment did. Whatever read the old one would then
   // drop or double it, so all of that is undone, in facts that reach the journal together.
   const { job, number: pass, report, plan } = task.stage.pass;
-  if (report) return [...accepted(result), { type: 'pass-reopened', ...at, pass, discarded: descendantsOf(job.passes, pass) }];
+  if (report)
+    return [...accepted(result), { type: 'pass-reopened', ...at, pass, discarded: descendantsOf(job.passes, pass) }];
   const hasOwnReaders = plan.sources.at(0)?.pass === pass;
-  return hasOwnReaders ? [...accepted(result), { type: 'reduces-rolled-back', ...at, pass, mapIndex: task.index }] : accepted(result);
+  return hasOwnReaders
+    ? [...accepted(result), { type: 'reduces-rolled-back', ...at, pass, mapIndex: task.index }]
+    : accepted(result);
 }
 
 /**

@@ -23,7 +23,9 @@ export function upgradeFact(state: State, fact: Fact): Fact[] {
     }
     case 'plugin-adopted':
       if (fact.plan.nodes) return [fact];
-      return [{ ...fact, plan: { ...fact.plan, ...graphPart(planFor({ ...job, adopted: fact.plugin }), 0, 0, fact.plan) } }];
+      return [
+        { ...fact, plan: { ...fact.plan, ...graphPart(planFor({ ...job, adopted: fact.plugin }), 0, 0, fact.plan) } },
+      ];
     case 'attempt-started':
     case 'reduces-rolled-back':
       return [{ ...fact, pass: fact.pass ?? job.passes.length - 1 }];
@@ -32,7 +34,10 @@ export function upgradeFact(state: State, fact: Fact): Fact[] {
       const { jobId, report, atMs } = fact;
       const { number: pass, plannedAtMs } = job.passes.at(-1)!;
       const summary = { ...report.summary, ms: Math.max(0, atMs - plannedAtMs) };
-      return [{ ...fact, pass, report: { ...report, summary } }, { type: 'passes-closed', jobId, passes: [pass], atMs }];
+      return [
+        { ...fact, pass, report: { ...report, summary } },
+        { type: 'passes-closed', jobId, passes: [pass], atMs },
+      ];
     }
     default:
       return [fact];
@@ -61,7 +66,12 @@ export function* upgradeSnapshot(entries: Iterable<SnapshotEntry>): Generator<Sn
   }
 }
 
-function graphPart(plan: Plan, step: number, pass: number, { reducers }: TasksV1): Omit<PassTasks, 'maps' | keyof TasksV1> {
+function graphPart(
+  plan: Plan,
+  step: number,
+  pass: number,
+  { reducers }: TasksV1,
+): Omit<PassTasks, 'maps' | keyof TasksV1> {
   const nodes = plan.steps.get(step)!.roots;
   const [node, reader] = nodes;
   if (reducers === 0) return { nodes, shuffles: [], sources: [], parents: [] };

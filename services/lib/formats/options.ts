@@ -75,6 +75,7 @@ const INPUT_CHECKS: Checks<InputOptions> = {
     'document to look into',
     (value) => !isText(value) && "the name of the field that holds the records, such as 'Records'",
   ),
+  dropMark: checkBoolean,
   partitions: checkBoolean,
   where: (value) =>
     !(isPlainObject(value) && Object.values(value).every(isCondition)) &&

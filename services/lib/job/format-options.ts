@@ -13,6 +13,8 @@ export interface InputOptions {
   delimiter?: string;
   /** Lines to pass over at the start of each file, such as a title above a CSV header. */
   skipRows?: number;
+  /** With `encoding: 'bytes'`: leave out the UTF-8 byte order mark that a file starts with. */
+  dropMark?: boolean;
   /** Parquet: the columns to read. CSV: the names of the columns, for files with no header. */
   columns?: readonly string[];
   /** The columns to convert, and to what. In CSV the others stay strings. */

@@ -30,4 +30,3 @@ export function stallFailure(taskName: string, stallMs: number, activity: string
     },
   );
 }
-

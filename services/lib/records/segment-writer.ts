@@ -5,7 +5,14 @@ import { withPath } from '../job/disk-full.js';
 import { KiB } from '../job/units.js';
 import { ByteWriter } from './bytes.js';
 import type { Pair } from './pair.js';
-import { BLOCK_HEADER_BYTES, type ByteRange, digestOf, encodeIndex, ENTRY_BYTES, HEADER_BYTES } from './segment-format.js';
+import {
+  BLOCK_HEADER_BYTES,
+  type ByteRange,
+  digestOf,
+  encodeIndex,
+  ENTRY_BYTES,
+  HEADER_BYTES,
+} from './segment-format.js';
 
 const BLOCK_BYTES = 64 * KiB;
 const WRITE_BYTES = 512 * KiB;

@@ -17,7 +17,12 @@ export interface CopyOptions {
 }
 
 /** Copies between any two locations, durably. With no `to`, it only checks the file. */
-export async function copyFile(storage: Storage, from: string, to: string | undefined, options: CopyOptions): Promise<void> {
+export async function copyFile(
+  storage: Storage,
+  from: string,
+  to: string | undefined,
+  options: CopyOptions,
+): Promise<void> {
   const { bytes, checksum, scratch = tmpdir(), onProgress } = options;
   const source = await storage.open({ location: from, bytes, version: '' });
   let target: ReturnType<Storage['create']> | undefined;
@@ -44,8 +49,19 @@ export async function copyFile(storage: Storage, from: string, to: string | unde
 }
 
 /** For a file that never changes and has checksums of its own: on one disk, a second name is enough. */
-export async function linkOrCopy(storage: Storage, from: string, to: string, options: Omit<CopyOptions, 'bytes'> = {}): Promise<void> {
+export async function linkOrCopy(
+  storage: Storage,
+  from: string,
+  to: string,
+  options: Omit<CopyOptions, 'bytes'> = {},
+): Promise<void> {
   await storage.remove([to]);
-  const isLinked = !isS3(from) && !isS3(to) && (await link(from, to).then(() => true, () => false));
+  const isLinked =
+    !isS3(from) &&
+    !isS3(to) &&
+    (await link(from, to).then(
+      () => true,
+      () => false,
+    ));
   if (!isLinked) await copyFile(storage, from, to, { ...options, bytes: (await storage.stat(from))?.bytes ?? 0 });
 }

@@ -19,7 +19,8 @@ export async function fetchRuns(
   peers: Peers,
   waiter: Waiter,
 ): Promise<Map<number, Run[]>> {
-  const fetch = (): Promise<Map<number, Run[]>> => peers.use(address, (shuffle) => receive(shuffle, request, path, waiter));
+  const fetch = (): Promise<Map<number, Run[]>> =>
+    peers.use(address, (shuffle) => receive(shuffle, request, path, waiter));
   try {
     // Giving up costs every segment on that worker, which one broken connection does not justify.
     return await fetch().catch((error) => {

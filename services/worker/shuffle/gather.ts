@@ -34,12 +34,24 @@ export async function gatherRuns(
   const gather = async (group: SegmentGroup, turn: number): Promise<Found[]> => {
     const { attemptIds, mapIndexes, workerId } = group;
     const share = group.share ?? { pass: task.pass, node: 0, edge: 0, firstPartition: task.index, partitions: 1 };
-    const request = { jobId: task.jobId, pass: share.pass, partition: share.firstPartition, partitions: share.partitions, attemptIds };
+    const request = {
+      jobId: task.jobId,
+      pass: share.pass,
+      partition: share.firstPartition,
+      partitions: share.partitions,
+      attemptIds,
+    };
     const copy = join(scratch.attemptFolder(task, task.attemptId), `fetched-${turn}`);
     const isLocal = workerId === task.workerId;
     const held = await (isLocal ? localRuns(request, scratch, shared) : fetchRuns(request, group, copy, peers, shared));
-    for (const runs of held.values()) for (const { start, end } of runs) travel[isLocal ? 'localBytes' : 'fetchedBytes'] += end - start;
-    return attemptIds.map((attemptId, place) => ({ share, attemptId, mapIndex: mapIndexes[place], runs: held.get(attemptId) }));
+    for (const runs of held.values())
+      for (const { start, end } of runs) travel[isLocal ? 'localBytes' : 'fetchedBytes'] += end - start;
+    return attemptIds.map((attemptId, place) => ({
+      share,
+      attemptId,
+      mapIndex: mapIndexes[place],
+      runs: held.get(attemptId),
+    }));
   };
   const byWorker = await mapInParallel(groups, WORKERS_AT_ONCE, (_, turn) =>
     // Each reduce starts at another worker, so that they do not all call the same one.
@@ -62,19 +74,28 @@ function inPartitions(found: readonly Found[]): ShuffledRun[][] {
   }
   const partitions = Array.from({ length: found.at(0)?.share.partitions ?? 1 }, (): ShuffledRun[] => []);
   for (const { share, runs } of found) {
-    for (const [place, run] of runs!.entries()) if (run.end > run.start) partitions[place].push({ ...run, node: share.node });
+    for (const [place, run] of runs!.entries())
+      if (run.end > run.start) partitions[place].push({ ...run, node: share.node });
   }
   return partitions;
 }
 
-async function localRuns(request: FetchPartitionRequest, scratch: Scratch, waiter: Waiter): Promise<Map<number, Run[]>> {
+async function localRuns(
+  request: FetchPartitionRequest,
+  scratch: Scratch,
+  waiter: Waiter,
+): Promise<Map<number, Run[]>> {
   const found = new Map<number, Run[]>();
   const pathOf = scratch.segmentPaths(request);
   for (const mapAttempt of request.attemptIds) {
     const path = pathOf(mapAttempt);
     const located = scratch.indexes.locate(path, request.partition, request.partitions!);
     const ranges = located instanceof Promise ? await located : located;
-    if (ranges) found.set(mapAttempt, ranges.map(({ start, end }) => ({ path, start, end, mapAttempt })));
+    if (ranges)
+      found.set(
+        mapAttempt,
+        ranges.map(({ start, end }) => ({ path, start, end, mapAttempt })),
+      );
     waiter.signal.throwIfAborted();
     waiter.onProgress();
   }

@@ -14,7 +14,10 @@ export class SegmentIndexes {
   /** Undefined if the segment is missing or damaged. A promise only if it must be opened. */
   locate(path: string, first: number, count: number): ByteRange[] | undefined | Promise<ByteRange[] | undefined> {
     const edges = this.edges.get(path);
-    if (edges === undefined) return this.load(path).then((runs) => (runs && first + count <= runs.length ? runs.slice(first, first + count) : undefined));
+    if (edges === undefined)
+      return this.load(path).then((runs) =>
+        runs && first + count <= runs.length ? runs.slice(first, first + count) : undefined,
+      );
     const runs: ByteRange[] = [];
     for (let at = first; at < first + count; at++) runs.push({ start: edges[at], end: edges[at + 1] });
     return first + count < edges.length ? runs : undefined;

@@ -28,7 +28,12 @@ export class ShuffleService implements ShuffleApi {
 }
 
 /** The runs are neighbours, so one read may serve many of them. */
-async function* sendRuns(batch: Batch, attemptId: number, path: string, runs: ByteRange[]): AsyncIterable<FetchPartitionResponse> {
+async function* sendRuns(
+  batch: Batch,
+  attemptId: number,
+  path: string,
+  runs: ByteRange[],
+): AsyncIterable<FetchPartitionResponse> {
   let file: FileHandle | undefined;
   try {
     for (let next = 0, position = runs[0].start; ; yield batch.take()) {

@@ -42,7 +42,9 @@ test('one more than the allowance fails the job, within a task or across tasks',
     'more bad records than --max-bad-records allows (1); map failed on a.jsonl, line 4',
   );
   const job = { input: 'jsonl', map, filePerTask: true };
-  await expect(testJob(job, { input: { a: '{', b: '{' }, maxBadRecords: 1 })).rejects.toThrow('the job met 2 bad records, and may skip only 1');
+  await expect(testJob(job, { input: { a: '{', b: '{' }, maxBadRecords: 1 })).rejects.toThrow(
+    'the job met 2 bad records, and may skip only 1',
+  );
 });
 
 test('a refused key, value or folder makes its record a bad one', async () => {

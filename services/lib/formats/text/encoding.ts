@@ -26,10 +26,11 @@ export function encodeAscii(code: number, encoding: string): Buffer {
 }
 
 /** The length of a file's byte order mark. Refuses one that is another encoding's. */
-export function checkFirstBytes(file: InputFile, head: Buffer, encoding: string): number {
+export function checkFirstBytes(file: InputFile, head: Buffer, encoding: string, dropMark = false): number {
   const first = head.toString('latin1', 0, 3);
   const mark = BYTE_ORDER_MARKS.find(({ start }) => first.startsWith(start));
-  if (mark === undefined || encoding === RAW_BYTES) return 0;
+  if (mark === undefined) return 0;
+  if (encoding === RAW_BYTES) return dropMark && mark.encoding === 'utf-8' ? mark.start.length : 0;
   if (mark.encoding === encoding) return mark.start.length;
   throw unreadable(file, `it starts like ${mark.encoding} text, not ${encoding}`, `Pass --encoding ${mark.encoding}.`);
 }

@@ -47,7 +47,7 @@ export class TextFile {
     this.file = ranges.file;
     this.unpacked = unpacked;
     this.options = options;
-    this.markBytes = checkFirstBytes(this.file, head, encoding);
+    this.markBytes = checkFirstBytes(this.file, head, encoding, options.dropMark);
     const holds = (code: number, bytes: Buffer): boolean => indexOfUnit(bytes, encodeAscii(code, encoding)) >= 0;
     // The LF of a CRLF may lie just beyond a full head.
     this.endsLinesWithCr = encoding !== RAW_BYTES && !holds(LF, head) && holds(CR, head.subarray(0, HEAD_BYTES - 2));
