@@ -21,7 +21,7 @@ export class Notices {
   add({ jobId, notice }: Noticed): boolean {
     const notices = this.of(jobId);
     const alike = notices.filter(({ kind }) => kind === notice.kind);
-    if (notice.kind === 'publishing-delayed' && alike.at(-1)?.message === notice.message) return false;
+    if (notice.kind === 'publishing-delayed' && causeOf(alike.at(-1)) === causeOf(notice)) return false;
     const oldest = alike.at(-KEPT_PER_KIND);
     this.byJob.set(jobId, [...notices.filter((other) => other !== oldest), notice]);
     return true;
@@ -40,4 +40,9 @@ export class Notices {
   *snapshot(): Generator<Noticed> {
     for (const [jobId, notices] of this.byJob) for (const notice of notices) yield { type: 'noticed', jobId, notice };
   }
+}
+
+/** The system's errors end in a quoted path, which may be another draft's at each try. */
+function causeOf(notice: Notice | undefined): string | undefined {
+  return notice?.message.replace(/'.*/s, '');
 }

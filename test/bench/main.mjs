@@ -19,6 +19,7 @@ const PARTS = [
   'growth',
   'cores',
   'recovery',
+  'standby',
   'scheduler-scale',
   'soak',
   'streaming',

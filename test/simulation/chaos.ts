@@ -12,9 +12,11 @@ const LEASE_MS = 1000;
 export async function runSeed(seed: number, trace?: (line: string) => void) {
   const world = new World(seed, trace);
   const jobCount = world.chance(0.2) ? 2 : 1;
+  const stateInS3 = seed % 4 === 0;
   const cluster = new Cluster(world, {
     leaseMs: LEASE_MS,
-    singleJob: jobCount === 1 && world.chance(0.5),
+    singleJob: jobCount === 1 && world.chance(0.5) && !stateInS3,
+    stateInS3,
     compactAfterBytes: world.pick([500, 4000, 1e6]),
     movesByCopy: world.chance(0.3),
   });
@@ -51,10 +53,16 @@ function randomJob(world: World, name: string): JobModel {
 
 /** Starts the faults, and returns the function that ends them. */
 function unleash(cluster: Cluster) {
-  const { world, network } = cluster;
+  const { world, network, bucket } = cluster;
   // Each seed leaves some kinds out altogether. With all at once, a job would seldom get to its later stages.
   const sometimes = (rate: number) => (world.chance(0.5) ? rate * world.random() : 0);
   network.rates = { lost: sometimes(0.06), repeated: sometimes(0.15), late: sometimes(0.06) };
+
+  if (bucket) {
+    bucket.rates = { lostReply: sometimes(0.2), lateEffect: sometimes(0.1) };
+    // A hasty standby deposes healthy leaders, which must cost nothing but time.
+    cluster.haste = world.pick([1, 10, 40]);
+  }
 
   const badAttempts = sometimes(0.4);
   cluster.conductOf = () => (world.chance(badAttempts) ? misconduct(cluster) : cluster.healthyConduct());
@@ -67,7 +75,7 @@ function unleash(cluster: Cluster) {
     strike(cluster, host);
   };
 
-  const kinds = Object.entries(TIMED_FAULTS).filter(() => world.chance(0.5));
+  const kinds = Object.entries({ ...TIMED_FAULTS, ...(bucket && STORE_FAULTS) }).filter(() => world.chance(0.5));
   const next = () => {
     const worker = world.pick(cluster.liveWorkers);
     if (kinds.length > 0 && worker) {
@@ -83,6 +91,8 @@ function unleash(cluster: Cluster) {
     world.note('calm');
     stop();
     network.heal();
+    bucket?.heal();
+    cluster.haste = 1;
     cluster.conductOf = () => cluster.healthyConduct();
     cluster.beforeStep = () => {};
   };
@@ -121,6 +131,11 @@ const STEP_FAULTS: [string, (cluster: Cluster, host: Host) => void][] = [
     },
   ],
 ];
+
+const STORE_FAULTS: Record<string, (cluster: Cluster) => void> = {
+  'store outage': (cluster) => cluster.bucket!.goDown(aWhile(cluster), { writesOnly: cluster.world.chance(0.3) }),
+  'leader cut off from the store': (cluster) => cluster.bucket!.cutOff(cluster.host, 2 * aWhile(cluster)),
+};
 
 const TIMED_FAULTS: Record<string, (cluster: Cluster, worker: ModelWorker) => void> = {
   'worker killed': (cluster, worker) => (worker.kill(), replace(cluster)),

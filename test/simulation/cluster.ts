@@ -1,5 +1,6 @@
 // Coordinators, workers and clients in one simulated world.
 import type { JobSpec } from '../../services/lib/job/spec.js';
+import { FakeBucket } from './fake-bucket.js';
 import { FakeDisk } from './fake-disk.js';
 import { FakeStorage } from './fake-storage.js';
 import { Host } from './host.js';
@@ -16,6 +17,8 @@ export interface ClusterOptions {
   singleJob: boolean;
   compactAfterBytes: number;
   movesByCopy: boolean;
+  /** A leader and a standby on a bucket, in place of one coordinator on a disk. */
+  stateInS3?: boolean;
 }
 
 export interface SimulatedJob {
@@ -30,6 +33,9 @@ export interface SimulatedJob {
 export class Cluster {
   readonly disk = new FakeDisk();
   readonly storage: FakeStorage;
+  readonly bucket?: FakeBucket;
+  /** How many times too fast the standbys' clocks run. */
+  haste = 1;
   readonly network = new Network(this);
   readonly invariants = new Invariants(this);
   readonly workers: ModelWorker[] = [];
@@ -50,13 +56,15 @@ export class Cluster {
     readonly options: ClusterOptions,
   ) {
     this.storage = new FakeStorage(options);
+    if (options.stateInS3) this.bucket = new FakeBucket(world);
     this.client = new Process(world, 'client');
     world.afterEachEvent = () => this.invariants.afterEvent();
     this.keepCoordinatorUp();
   }
 
+  /** The one that leads, or is about to. */
   get host() {
-    return this.hosts[this.hosts.length - 1];
+    return (this.bucket && this.invariants.latestOwner) ?? this.hosts[this.hosts.length - 1];
   }
 
   get liveWorkers() {
@@ -144,7 +152,7 @@ export class Cluster {
     const live = this.host;
     this.cutPower();
     this.startHost();
-    await this.until('a restart', () => this.host.coordinator);
+    await this.until('a restart', () => this.host !== live && this.host.coordinator);
     invariants.checkReplay(live.state!, this.host.state!);
     for (const job of this.jobs) {
       const { phase, staging } = this.recordOf(job)!;
@@ -160,7 +168,8 @@ export class Cluster {
 
   /** As a service manager would. */
   private keepCoordinatorUp() {
-    if (!this.host?.alive) this.startHost();
+    const isShort = this.bucket ? this.hosts.filter(({ alive }) => alive).length < 2 : !this.host?.alive;
+    if (isShort) this.startHost();
     this.world.after(this.world.between(50, this.options.leaseMs / 2), () => this.keepCoordinatorUp());
   }
 }

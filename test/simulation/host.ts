@@ -1,9 +1,12 @@
 // One life of a coordinator: the real driver, scheduler, journal and publisher, on the fake disk and storage.
 import { Coordinator } from '../../services/coordinator/coordinator.js';
-import { openJournal, type Journal } from '../../services/coordinator/journal/journal.js';
+import { openBucketJournal } from '../../services/coordinator/journal/bucket-journal.js';
+import { Bucket } from '../../services/coordinator/journal/bucket.js';
+import { openJournal, type LeadersJournal } from '../../services/coordinator/journal/journal.js';
 import { createPublisher } from '../../services/coordinator/output/publisher.js';
 import type { State } from '../../services/coordinator/scheduler/state.js';
 import { errorMessage } from '../../services/lib/job/failure.js';
+import { silentLog } from '../../services/lib/job/log.js';
 import type { Cluster } from './cluster.js';
 import { deafProbe } from './fake-disk.js';
 import { Process, Violation } from './world.js';
@@ -39,12 +42,8 @@ export class Host extends Process {
   }
 
   private async start() {
-    const { disk, storage, options, world } = this.cluster;
-    const journal: Journal = await openJournal(JOURNAL, {
-      disk: disk.connect((step) => this.beforeStep('disk', step)),
-      probe: deafProbe,
-      compactAfterBytes: options.compactAfterBytes,
-    });
+    const { storage, options, world } = this.cluster;
+    const journal = await this.openJournal();
     const files = storage.connect((step) => this.beforeStep('storage', step));
     const publisher = createPublisher(files, {
       claimant: { id: 'cluster', advice: '' },
@@ -68,7 +67,27 @@ export class Host extends Process {
     });
     this.coordinator = coordinator;
     this.cluster.invariants.recovered(this);
+    void journal.lost?.then((error) => this.exit(error));
     this.exit(await coordinator.crashed);
+  }
+
+  private async openJournal(): Promise<LeadersJournal> {
+    const { disk, bucket, options, world } = this.cluster;
+    const { compactAfterBytes } = options;
+    if (bucket === undefined) {
+      const ownDisk = disk.connect((step) => this.beforeStep('disk', step));
+      return openJournal(JOURNAL, { disk: ownDisk, probe: deafProbe, compactAfterBytes });
+    }
+    const journal = await openBucketJournal(new Bucket('s3://state', bucket.connect(this), this.clock, silentLog), {
+      leader: { token: this.name, description: this.name },
+      clock: { now: this.clock.now, after: (ms, call) => this.clock.after(ms / this.cluster.haste, call) },
+      onWaiting: () => {},
+      compactAfterBytes,
+      tailBytes: compactAfterBytes / 2,
+    });
+    this.epoch = journal.term;
+    if (this.cluster.hosts.some(({ alive, coordinator }) => alive && coordinator)) world.count('two leaders');
+    return journal;
   }
 
   private exit(error: unknown) {

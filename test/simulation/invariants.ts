@@ -21,6 +21,10 @@ export class Invariants {
 
   constructor(private readonly cluster: Cluster) {}
 
+  get latestOwner() {
+    return this.owners.at(-1);
+  }
+
   touch() {
     this.storageTouched = true;
   }

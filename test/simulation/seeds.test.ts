@@ -21,6 +21,7 @@ test('1,000 seeds keep every invariant, and between them meet every fault', asyn
       ...['crash at a disk step', 'crash at a storage step', 'power cut at a disk step', 'takeover at a storage step'],
       ...['log: backup', 'log: every reduce', 'log: set aside', 'log: no progress', 'recovered from a snapshot'],
       ...['graph with diamond', 'graph with broadcast', 'graph with late choice', 'graph with several outputs'],
+      ...['two leaders', 'store reply lost', 'store write late', 'store outage', 'leader cut off from the store'],
       'log: every stage that follows',
     ]),
   );

@@ -1,6 +1,7 @@
 // Requests to the store that holds a cluster's state. They ride out an outage of any length.
 import { MillraceError } from '../../lib/job/failure.js';
 import type { Log } from '../../lib/job/log.js';
+import { KiB } from '../../lib/job/units.js';
 import { StoreUnavailable, type Register, type Storage, type Versioned } from '../../lib/storage/storage.js';
 import type { Clock } from '../clock.js';
 
@@ -8,6 +9,8 @@ const RETRY_MS = 100;
 /** One request on a dead connection must not cost a leader its place, so a second is sent beside it. */
 const HEDGE_MS = 1000;
 const SLOWEST_BYTES_PER_MS = 1000;
+/** Room for the head. Were its tries spaced out by a long outage, the leader would be deposed at the end of it. */
+const SMALL_BYTES = 64 * KiB;
 
 export interface Store extends Pick<Storage, 'list' | 'remove'> {
   registerAt(location: string): Register;
@@ -92,7 +95,7 @@ export class Bucket {
       };
       const send = (): void => {
         // Large requests share a slow link, so each further one waits longer.
-        sendAfter(HEDGE_MS + (2 ** inFlight++ * bytes) / SLOWEST_BYTES_PER_MS);
+        sendAfter(HEDGE_MS + (2 ** inFlight++ * Math.max(0, bytes - SMALL_BYTES)) / SLOWEST_BYTES_PER_MS);
         request().then(
           (result) => {
             if (!end()) return;

@@ -5,8 +5,8 @@ import type { Clock } from '../clock.js';
 export const BEAT_MS = 1000;
 const SILENCE_MS = 3000;
 const LOOK_MS = 250;
-/** What a leader is given to be heard again, after trouble that it may have shared. */
-const GRACE_MS = 1000;
+/** What a leader is given to be heard again, after trouble that it may have shared: more than the wait between two tries. */
+const GRACE_MS = 1250;
 /** Replaying or compacting a very large journal keeps a healthy leader busy for longer than `SILENCE_MS`. */
 const REPLAYED_BYTES_PER_MS = 10_000;
 
