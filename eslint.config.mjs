@@ -1,32 +1,24 @@
 import js from '@eslint/js';
 import globals from 'globals';
 import ts from 'typescript-eslint';
+import imports from './scripts/import-rules.mjs';
 
-const PARTS = ['cli', 'client', 'coordinator', 'worker', 'spark', 'streaming'];
+/** From the lowest up. Folders in one layer may not import each other. */
+const LAYERS = [
+  ['lib/job'],
+  ['lib/records', 'lib/storage', 'lib/rpc', 'lib/analysis'],
+  ['lib/formats', 'lib/cache'],
+  ['lib/calls'],
+  ['plan', 'task'],
+  ['pipeline'],
+  ['runner'],
+  ['worker', 'coordinator'],
+  ['client'],
+  ['spark', 'streaming'],
+  ['cli'],
+].map((folders) => folders.map((folder) => `services/${folder}`));
 
-/** Imports point one way. Each folder is listed with the folders that it may not import. */
-const FORBIDDEN_IMPORTS = {
-  'services/client': ['cli', 'spark', 'streaming'],
-  'services/spark': ['cli', 'streaming'],
-  'services/streaming': ['cli', 'spark', 'coordinator'],
-  'services/coordinator': PARTS.filter((part) => part !== 'coordinator'),
-  'services/worker': PARTS.filter((part) => part !== 'worker'),
-  'services/lib': PARTS,
-  'services/lib/storage': [...PARTS, 'rpc', 'formats'],
-  'services/lib/formats': [...PARTS, 'rpc'],
-  'services/lib/records': [...PARTS, 'rpc', 'storage', 'formats'],
-  'services/lib/job': [...PARTS, 'rpc', 'storage', 'formats', 'records'],
-  plugins: ['services'],
-};
-
-const folders = (names) => ({
-  regex: `^(\\.\\./)+(lib/)?(${names.join('|')})/`,
-  message: 'Imports point one way: see docs/architecture.md.',
-});
-const restrict = (folder, ...patterns) => ({
-  files: [`${folder}/**`],
-  rules: { 'no-restricted-imports': ['error', { patterns }] },
-});
+const restrict = (pattern) => ({ 'no-restricted-imports': ['error', { patterns: [pattern] }] });
 
 export default ts.config(
   { ignores: ['dist', 'out', '.bench', '.tools', 'services/lib/rpc/generated'] },
@@ -43,15 +35,24 @@ export default ts.config(
       eqeqeq: 'error',
     },
   },
+  { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   { files: ['test/**'], languageOptions: { globals: globals.jest } },
-  Object.entries(FORBIDDEN_IMPORTS).map(([folder, names]) => restrict(folder, folders(names))),
-  restrict(
-    'services/coordinator/scheduler',
-    folders([...FORBIDDEN_IMPORTS['services/coordinator'], 'journal', 'storage', 'formats']),
-    { regex: '^node:(?!assert)', message: 'The scheduler does no I/O.' },
-  ),
   {
-    files: ['services/coordinator/scheduler/**'],
-    rules: { 'no-restricted-globals': ['error', 'Date', 'setTimeout', 'setInterval', 'performance', 'process'] },
+    files: ['services/**/*.ts'],
+    plugins: { imports },
+    rules: { 'imports/no-cycle': 'error', 'imports/layers': ['error', LAYERS] },
+  },
+  // The plugin API offers services, and sizes a job's concurrency by them.
+  { files: ['services/lib/job/{define,normalize}.ts'], rules: { 'imports/layers': 'off' } },
+  { files: ['plugins/**'], rules: restrict({ regex: '/services/', message: 'Plugins use the public API alone.' }) },
+  {
+    files: ['services/plan/**', 'services/coordinator/scheduler/**'],
+    rules: {
+      ...restrict({
+        regex: '^node:(?!assert)|/(journal|storage|formats|cache)/|/rpc/(?!generated/)',
+        message: 'The plan and the scheduler do no I/O.',
+      }),
+      'no-restricted-globals': ['error', 'Date', 'setTimeout', 'setInterval', 'performance', 'process'],
+    },
   },
 );

@@ -42,12 +42,13 @@ export function followAddress(
   find: () => Promise<string>,
   onChange: (address: string) => void,
 ): () => void {
-  const timer = setInterval(async () => {
+  const look = async (): Promise<void> => {
     const { host } = parseAddress(address);
     if (isIP(host) === 0 || isOwnAddress(host)) return;
     const found = await find().catch(() => address);
     if (found !== address) onChange((address = found));
-  }, FOLLOW_MS);
+  };
+  const timer = setInterval(() => void look(), FOLLOW_MS);
   return () => clearInterval(timer);
 }
 

@@ -65,7 +65,8 @@ export async function startProxy(target: string) {
     if (typeof fault === 'number') return void incoming.resume().on('end', () => outgoing.writeHead(fault).end());
     const { hostname, port } = new URL(target);
     const { method, url: path, headers } = incoming;
-    const forwarded = request({ hostname, port, method, path, headers }, async (reply) => {
+    // MinIO closes a connection after a refusal, so reusing one would add faults that no test chose.
+    const forwarded = request({ hostname, port, method, path, headers, agent: false }, async (reply) => {
       const body = Buffer.concat(await reply.toArray());
       if (fault === 'drop-reply') return outgoing.destroy();
       outgoing.writeHead(reply.statusCode!, reply.headers);

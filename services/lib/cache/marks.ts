@@ -26,7 +26,7 @@ export async function mark(cache: Cache, folderName: string, purpose: Purpose): 
   let writing = write();
   await writing;
   // A renewal that fails is made up for by the next, and a mark that cannot be removed runs out.
-  const timer = setInterval(() => (writing = writing.then(write).catch(() => {})), RENEW_MS).unref();
+  const timer = setInterval(() => void (writing = writing.then(write).catch(() => {})), RENEW_MS).unref();
   return async () => {
     clearInterval(timer);
     await writing.then(() => cache.storage.remove([location])).catch(() => {});

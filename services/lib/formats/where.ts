@@ -21,7 +21,8 @@ type Comparison = (value: unknown) => number | undefined;
 
 export function compileWhere({ where = {}, types: declared }: Pick<InputOptions, 'where' | 'types'>): Condition[] {
   return Object.entries(where).map(([field, wanted]) => {
-    if (wanted === null) return { field, passes: (value) => value == null, mayHold: () => false, wantsNull: true };
+    if (wanted === null)
+      return { field, passes: (value) => value === null || value === undefined, mayHold: () => false, wantsNull: true };
     const type = declared?.[field];
     const isDecimal = typeof type === 'string' && type.startsWith('decimal');
     const isRange = typeof wanted === 'object' && !types.isDate(wanted);
@@ -33,7 +34,7 @@ export function compileWhere({ where = {}, types: declared }: Pick<InputOptions,
       field,
       wantsNull: false,
       passes(value) {
-        if (value == null) return false;
+        if (value === null || value === undefined) return false;
         if (!isRange) return value === wanted || order(toLow!, value) === 0;
         return (!toLow || order(toLow, value) >= 0) && (!toHigh || order(toHigh, value) < 0);
       },
