@@ -1,6 +1,6 @@
 // Where, and with which environment, the commands of one attempt run.
-import { chmodSync, copyFileSync, mkdirSync, statSync, symlinkSync } from 'node:fs';
-import { dirname, join, normalize } from 'node:path';
+import { chmodSync, closeSync, copyFileSync, mkdirSync, openSync, readSync, statSync, symlinkSync } from 'node:fs';
+import { dirname, join, normalize, resolve } from 'node:path';
 import type { Context } from '../lib/job/context.js';
 import { type FailureCode, MillraceError } from '../lib/job/failure.js';
 import { MiB } from '../lib/job/units.js';
@@ -14,6 +14,7 @@ import { Reporter } from './reporter.js';
 
 /** Interpreters look for a script's imports beside its real path, so scripts are copied. Large data is only linked. */
 const MAX_COPIED_BYTES = 16 * MiB;
+const MAX_FIRST_LINE_BYTES = 256;
 
 export type TaskContext = Pick<Context, 'task' | 'stage' | 'file' | 'files' | 'count' | 'progress' | 'signal'>;
 
@@ -41,6 +42,7 @@ export class Workspace {
     const { config, context, cwd, env } = this;
     // As on Hadoop, the working folder comes before PATH.
     const isLocal = !program.includes('/') && statSync(join(cwd, program), { throwIfNoEntry: false })?.isFile();
+    if (isLocal || program.includes('/')) checkFirstLine(role, program, cwd);
     const command = new Command({
       role,
       argv: [isLocal ? `./${program}` : program, ...args],
@@ -61,6 +63,26 @@ export function checkRunsOnWindows({ mapper, combiner, reducer }: StreamingConfi
   if (!(mapper ?? combiner ?? reducer)) return;
   throw new MillraceError(code, 'Streaming commands cannot run on Windows: they are started through /bin/sh', {
     hint: 'Run the job under WSL, or on a cluster whose workers have that shell.',
+  });
+}
+
+/** The system takes the CR for a part of the interpreter's name, and says only that the script is not found. */
+function checkFirstLine(role: string, program: string, cwd: string): void {
+  const head = Buffer.alloc(MAX_FIRST_LINE_BYTES);
+  try {
+    const descriptor = openSync(resolve(cwd, program), 'r');
+    try {
+      readSync(descriptor, head);
+    } finally {
+      closeSync(descriptor);
+    }
+  } catch {
+    // Running it will say what is wrong.
+    return;
+  }
+  if (!/^#!.*\r\n/.test(head.toString('latin1'))) return;
+  throw new MillraceError('plugin-invalid', `the ${role} ${program} cannot start: its #! line ends with CRLF`, {
+    hint: 'Save the script with LF line ends, or convert it with dos2unix.',
   });
 }
 

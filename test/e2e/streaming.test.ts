@@ -49,6 +49,15 @@ test('a word count with shipped scripts, a combiner and counters; its output is 
   expect(await mr(argumentsOf(''), { cwd })).toMatchObject({ code: 2, stderr: expect.stringContaining('out') });
 });
 
+test('a script that was saved with CRLF is refused as that', async () => {
+  const { stderr } = await streaming(
+    { in: 'a', 'pass.sh': '#!/usr/bin/env sh\r\ncat\r\n' },
+    '-file pass.sh -mapper pass.sh',
+    1,
+  );
+  expect(stderr).toContain('the mapper pass.sh cannot start: its #! line ends with CRLF');
+});
+
 test('the same job runs on a cluster whose worker has never seen the scripts', async () => {
   const cluster = await standingCluster(WORD_COUNT);
   cluster.addWorker(2);
