@@ -18,7 +18,7 @@ test.each([
   'zstd --long=27 <in',
   'zstd -c --no-check in',
   'xz -1 --block-size=100000 -T2 <in',
-  'xz -9 --check=sha256 <in',
+  'xz -9 --check=crc32 <in',
   'xz -0 --check=none <in',
   'bzip2 -9 <in',
   'bzip2 -1 <in',
@@ -39,6 +39,7 @@ test.each(['zstd', 'xz', 'bzip2', 'lz4', 'gzip'])('%s of nothing', async (progra
 test.each([
   ['zstd --long=28', /window of more than 128 MiB/],
   ['xz --lzma2=preset=0,dict=96MiB', /dictionary over 64 MiB/],
+  ['xz --check=sha256', /check/],
   ['xz --delta --lzma2', /filter/],
 ])('%s is refused with the reason', async (command, reason) => {
   const cwd = folder();

@@ -133,3 +133,16 @@ test('an archive inside another is refused, not read as text', async () => {
   const cwd = folder({ 'a.zip': zipOf({ 'b.tar': await tarOf({ c: 'c\n' }) }) });
   expect((await failureOf(readAll(cwd, ['a.zip'], { format: 'lines' }))).message).toMatch(/a.zip\/b.tar: it is a tar/);
 });
+
+test("bzip2's randomised blocks, which Hadoop writes for repetitive text, are read", async () => {
+  const packed = readFileSync(join(ROOT, 'test/fixtures/compressed/randomised.bz2'));
+  expect(packed[14] >> 7).toBe(1);
+  expect(String(await unpack('part.bz2', packed)) === 'chaff\n'.repeat(50_000)).toBe(true);
+});
+
+test('a bzip2 block may hold the bits of the mark that starts a block', async () => {
+  // A block lists the bytes that it uses as a bitmap, and that of these bytes is the mark.
+  const used = [...(0x314159265359).toString(2).padStart(48, '0')].flatMap((bit, at) => (bit === '1' ? 48 + at : []));
+  const packed = readFileSync(join(ROOT, 'test/fixtures/compressed/false-mark.bz2'));
+  expect([...(await unpack('part.bz2', packed))]).toEqual(used);
+});
