@@ -5,7 +5,8 @@ import { shorten, table } from './text.js';
 
 const HOT_KEYS_SHOWN = 5;
 const KEY_WIDTH = 40;
-const STEPS_SHOWN = 8;
+const OPERATOR_WIDTH = 40;
+const ROUNDS_SHOWN = 8;
 
 /** The closing summary. `output` is the folder as the user typed it, unless the result was printed instead. */
 export function describeSummary(summary: Summary, output: string | undefined): string {
@@ -18,15 +19,11 @@ export function describeSummary(summary: Summary, output: string | undefined): s
   if (attempts.backups > 0) taskCounts.push(counted(attempts.backups, 'backup'));
 
   const rows = [['tasks', taskCounts.join(', ')]];
-  if (steps.length > STEPS_SHOWN)
-    rows.push(['', `(${counted(steps.length - STEPS_SHOWN, 'earlier round')} not shown)`]);
-  for (const step of steps.slice(-STEPS_SHOWN))
-    rows.push(...stepRows(step, steps.length > 1 ? stepLabel(step) : 'records'));
-  if (summary.localShare !== undefined) {
-    rows.push([
-      'locality',
-      `${Math.round(100 * summary.localShare)}% of the shuffled and broadcast bytes were read locally`,
-    ]);
+  const finalRounds = new Map(steps.map(({ name, round }) => [name, round]));
+  for (const step of steps) {
+    const hidden = finalRounds.get(step.name)! + 1 - ROUNDS_SHOWN;
+    if (step.round >= hidden) rows.push(...stepRows(step, steps.length > 1 ? stepLabel(step) : 'records'));
+    else if (step.round === 0) rows.push([step.name, `(${counted(hidden, 'earlier round')} not shown)`]);
   }
   rows.push(...counterRows(counters));
   if (badRecords.count > 0) {
@@ -34,7 +31,8 @@ export function describeSummary(summary: Summary, output: string | undefined): s
     rows.push(['bad records', `${formatCount(badRecords.count)} skipped; ${saved}`]);
   }
   if (sampleRecords !== undefined) rows.push(['sample', `only the first ${counted(sampleRecords, 'record')}`]);
-  if (steps[0].recordsIn > 0 && steps.at(-1)!.recordsOut === 0) {
+  const isPipeline = steps.some(({ operators }) => operators);
+  if (!isPipeline && steps[0].recordsIn > 0 && steps.at(-1)!.recordsOut === 0) {
     rows.push(['no output', 'map must call emit or write, and gets lines of text unless the job sets "input"']);
   }
   if (output !== undefined) rows.push(['output', `${output} (${written})`]);
@@ -59,11 +57,11 @@ function stepRows(step: StepSummary, label: string): string[][] {
   // Input that is read in blocks has no count of records.
   const bytesIn = formatBytes(step.bytesIn);
   const flow = [step.recordsIn > 0 ? `${formatCount(step.recordsIn)} in (${bytesIn})` : `${bytesIn} in`];
-  if (step.reducers > 0) flow.push(`${formatBytes(step.shuffledBytes)} shuffled`);
+  if (step.shuffledBytes > 0) flow.push(`${formatBytes(step.shuffledBytes)} shuffled`);
   if (step.recordsOut > 0 || step.recordsIn > 0) flow.push(`${formatCount(step.recordsOut)} out`);
-  const rows = [[label, flow.join(', ')]];
-  // One value per map task is what any common key has left after combining, and burdens no reducer.
-  const hotKeys = step.hotKeys.filter(({ values }) => values > step.maps).slice(0, HOT_KEYS_SHOWN);
+  const time = step.ms === undefined ? '' : `, in ${formatDuration(step.ms)}`;
+  const rows = [[label, flow.join(', ') + time], ...operatorRows(step)];
+  const hotKeys = step.hotKeys.filter(({ hot }) => hot).slice(0, HOT_KEYS_SHOWN);
   if (hotKeys.length > 0) {
     const listed = hotKeys.map(({ key, values }) => `${shorten(key, KEY_WIDTH)} (${formatCount(values)})`);
     rows.push(['hottest keys', listed.join(', ')]);
@@ -72,6 +70,21 @@ function stepRows(step: StepSummary, label: string): string[][] {
     rows.push(['skew', `the largest reduce task read ${step.skew.toFixed(1)} times the mean`]);
   }
   return rows;
+}
+
+function operatorRows({ operators = [] }: StepSummary): string[][] {
+  const widthOf = (side: 'rowsIn' | 'rowsOut'): number =>
+    Math.max(...operators.map((each) => formatCount(each[side]).length));
+  const [inWidth, outWidth] = [widthOf('rowsIn'), widthOf('rowsOut')];
+  const lines = table(
+    operators.map(({ name, at, rowsIn, rowsOut }) => [
+      shorten(name, OPERATOR_WIDTH),
+      `${formatCount(rowsIn).padStart(inWidth)} in`,
+      `${formatCount(rowsOut).padStart(outWidth)} out`,
+      at,
+    ]),
+  );
+  return lines.map((line) => ['', `  ${line}`]);
 }
 
 function placeOfBadRecords({ badRecords: { files } }: Summary, output: string): string {

@@ -1,11 +1,10 @@
 // From the results of tasks to the result of a job. Every engine uses these, so that all add up in the same order.
 import { TALLIES, type StagedFile, type TaskResult, type TaskStats } from '../lib/job/spec.js';
 import { SUMMARY_VERSION, type PublishedFile, type StepSummary, type Summary } from '../lib/job/summary.js';
+import { hottestKeys } from './hot-keys.js';
 import { resultFiles } from './outputs.js';
 import { reportsOf, writerKind, type PassRecord, type PassReport } from './pass.js';
 import { conformStep, stepName, type Plan } from './plan.js';
-
-const HOT_KEYS = 10;
 
 export function noStats(): TaskStats {
   return { recordsIn: 0, recordsOut: 0, bytesIn: 0, bytesOut: 0 };
@@ -63,10 +62,7 @@ export function reportPass(
       bytesIn: first.bytesIn,
       shuffledBytes: tasks.shuffles.length > 0 ? first.bytesOut : 0,
       recordsOut: (reduces.length > 0 ? reduce : map).recordsOut,
-      hotKeys: reduces
-        .flatMap(({ hotKeys }) => hotKeys)
-        .sort((a, b) => b.values - a.values)
-        .slice(0, HOT_KEYS),
+      hotKeys: hottestKeys(reduces, maps.length),
       skew: reduce.bytesIn > 0 ? (largestReduce * reduces.length) / reduce.bytesIn : 0,
       ms: Math.max(0, Math.round(ms)),
       ...(operators.length > 0 && { operators }),

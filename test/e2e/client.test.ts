@@ -61,6 +61,20 @@ test('run resolves to the summary, and rejects with a failure that has a code', 
   expect(resultFiles(join(cwd, 'out'))).toEqual({ 'mr-out-0': PROJECT_RESULT });
 });
 
+test('run takes a plugin as a URL, and explains one that is not a path', async () => {
+  const seen = await program(
+    folder(PROJECT),
+    `const job = { inputs: ['in.txt'], output: 'out', slots: 1 };
+    const refusal = await millrace.run({ ...job, plugin: { map() {} } }).catch(({ failure }) => failure);
+    const { counters } = await millrace.run({ ...job, plugin: new URL('jobs/count.ts', import.meta.url) });
+    console.log(JSON.stringify({ refusal, counters }));`,
+  );
+  expect(seen).toMatchObject({
+    refusal: { code: 'refused', message: expect.stringMatching(/plugin.*path/) },
+    counters: { lines: 2 },
+  });
+});
+
 test('the library submits, watches and cancels, on a worker that has never seen the plugin or its packages', async () => {
   const cwd = folder({ ...PROJECT, 'waits.mjs': WAITS });
   const seen = await program(

@@ -56,7 +56,7 @@ test('a damaged or newer journal is refused and kept, and removing it is a way o
   const sound = readFileSync(`${journal}/log-1`, 'latin1');
   const spoiled = {
     'is damaged at byte': sound.replace('in-2', 'in-9'),
-    'is of version 2': sound.replace('journal 1', 'journal 2'),
+    'is of version 3': sound.replace('journal 2', 'journal 3'),
   };
   for (const [message, log] of Object.entries(spoiled)) {
     writeFileSync(`${journal}/log-1`, log, 'latin1');

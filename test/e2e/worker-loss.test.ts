@@ -35,17 +35,21 @@ test('every id comes out once when a map with random keys is lost after a reduce
   expect(summaryOf(job.output).counters).toEqual({ records: 100, keys: lines.length });
 });
 
-test('a draining worker hands its task back, uncharged, and leaves nothing on its disk', async () => {
+test('a draining worker hands back its task and its segments, uncharged, and leaves nothing on its disk', async () => {
   const job = await ledgerJob({ flags: [...NO_LEASE, '--max-attempts', '1'] });
   const leaving = job.addWorker({ HOLD: 'map 8' });
   await leaving.waits();
+  await job.until(async () => (await job.state()).passes[0].map.accepted === 1);
+  expect(leaving.segments()).toHaveLength(1);
   leaving.kill('SIGTERM');
   expect((await leaving.exited).code).toBe(0);
   expect(filesIn(leaving.scratch)).toEqual([]);
-  expect(await job.failureCodes()).toContain('drained');
+  expect(await job.failureCodes()).toEqual(['drained']);
 
   job.addWorker();
   await job.endsExact();
+  expect((await job.tasks()).map(({ attempts }) => attempts)).toEqual([2, 2, 1, 1]);
+  expect(summaryOf(job.output).attempts.failed).toBe(0);
 });
 
 test("a worker keeps its work through a coordinator's restart, and clears up after a killed worker", async () => {

@@ -40,19 +40,31 @@ export const PROCESS_FAULTS = {
     await job.coordinator.exited;
     job.restartCoordinator();
   },
-
-  async 'flip a byte of a segment'({ job, workers, roll }) {
-    const [choice, place, bit] = [roll(1000), roll(1_000_000), roll(8)];
-    await job.until(() => {
-      const paths = workers.flatMap((worker) => worker.segments().map((name) => join(worker.scratch, name)));
-      const bytes = paths.length > 0 ? readFileSync(paths[choice % paths.length]) : [];
-      if (bytes.length === 0) return false;
-      bytes[place % bytes.length] ^= 1 << bit;
-      writeFileSync(paths[choice % paths.length], bytes, { flag: 'r+' });
-      return true;
-    });
-  },
 };
+
+/** Call it while the last map waits at the gate. No reduce has run then, so every byte is still to be read. */
+async function flipBitOfSegment({ job, workers, roll }) {
+  const [place, bit] = [roll(1_000_000), roll(8)];
+  let choice = roll(1000);
+  const damaged = await job.until(async () => {
+    const accepted = (await job.tasks()).filter(({ state }) => state === 'TASK_STATE_ACCEPTED');
+    if (accepted.length < SIZE.maps - 1) return false;
+    const { attemptId } = accepted[choice % accepted.length].history.findLast(({ outcome }) =>
+      /ACCEPTED/.test(outcome),
+    );
+    const paths = workers.flatMap((worker) => worker.segments().map((name) => join(worker.scratch, name)));
+    const path = paths.find((path) => path.endsWith(`/${attemptId}.segment`));
+    // A worker that died while the coordinator was away is missed only when a reduce asks for its segments.
+    return path ? { attemptId, path } : void choice++;
+  });
+  const bytes = readFileSync(damaged.path);
+  bytes[place % bytes.length] ^= 1 << bit;
+  writeFileSync(damaged.path, bytes, { flag: 'r+' });
+  job.openGate();
+  const tellsOfIt = ({ failure }) =>
+    failure?.code === 'segment-lost' && failure.mapAttempts.includes(damaged.attemptId);
+  await job.until(async () => (await job.tasks()).some(({ history }) => history.some(tellsOfIt)));
+}
 
 /** Each fault strikes once, when the job has come a chosen way. `placeWorker` gives a new worker's options. */
 export async function runChaos(seed: number, faults, { jobOptions = {}, placeWorker = () => ({}) } = {}) {
@@ -61,20 +73,27 @@ export async function runChaos(seed: number, faults, { jobOptions = {}, placeWor
   const workers = [];
   // The last reduce is held until every fault has struck, so that none of them can miss the job.
   const hire = (options = placeWorker()) => {
-    const worker = job.addWorker({ PACE_MS: '12', HOLD: `reduce ${SIZE.reducers - 1}` }, options);
+    const worker = job.addWorker(
+      { PACE_MS: '12', GATE: `map ${job.ids.at(-1)}`, HOLD: `reduce ${SIZE.reducers - 1}` },
+      options,
+    );
     workers.push(Object.assign(worker, { options }));
     return worker;
   };
   range(3).forEach(() => hire());
 
-  const moments = Object.keys(faults).map((name) => ({ name, accepted: 1 + roll(SIZE.maps + SIZE.reducers - 4) }));
-  for (const { name, accepted } of moments.sort((a, b) => a.accepted - b.accepted)) {
+  const moments = Object.values(faults).map((strike) => ({
+    strike,
+    accepted: 1 + roll(SIZE.maps + SIZE.reducers - 4),
+  }));
+  moments.push({ strike: flipBitOfSegment, accepted: SIZE.maps - 1 });
+  for (const { strike, accepted } of moments.sort((a, b) => a.accepted - b.accepted)) {
     await job.until(async () => {
       const [{ map, reduce }] = (await job.state()).passes;
       // Lost maps are not made again once only the held reduce is left.
       return map.accepted + reduce.accepted >= accepted || reduce.accepted === SIZE.reducers - 1;
     });
-    await faults[name]({ job, workers, roll, hire });
+    await strike({ job, workers, roll, hire });
   }
   for (const worker of workers) worker.letGo();
 

@@ -49,6 +49,8 @@ export async function ledgerJob({
       job.coordinator = start(args, { cwd, env, under });
     },
 
+    openGate: () => writeFileSync(join(signs, 'gate is open'), ''),
+
     addWorker(steering = {}, { slots = 1, scratch = folder(), under = [], flags = [], coordinator = address } = {}) {
       const name = `worker ${++workersStarted}`;
       const args = ['worker', '--coordinator', coordinator, '--slots', String(slots), '--scratch', scratch, ...flags];

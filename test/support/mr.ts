@@ -36,11 +36,13 @@ export interface StartOptions {
   stdin?: string | Uint8Array;
   /** A command to run `mr` under, such as `['ip', 'netns', 'exec', name]`. */
   under?: string[];
+  /** Another build's `cli.js`. */
+  cli?: string;
 }
 
 /** Starts `mr` in a process group of its own, with a temporary folder of its own unless `env` names one. */
-export function start(args: string[], { cwd, env, stdin, under = [] }: StartOptions) {
-  const [command, ...rest] = [...under, process.execPath, CLI, ...args];
+export function start(args: string[], { cwd, env, stdin, under = [], cli = CLI }: StartOptions) {
+  const [command, ...rest] = [...under, process.execPath, cli, ...args];
   const tmp = env?.TMPDIR ?? folder();
   const child = spawn(command, rest, { cwd, env: { ...process.env, TMPDIR: tmp, ...env }, detached: true });
   const output = { stdout: '', stderr: '' };

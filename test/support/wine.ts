@@ -1,7 +1,16 @@
-// A clone of this project on Windows' Node, under Wine. It needs `wine`, and `node.exe` on the PATH.
+// A clone of this project on Windows' Node, under Wine. It needs `wine`, `node.exe` and MinGW's linker on the PATH.
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, mkdtempSync, openSync, readdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import {
+  closeSync,
+  mkdtempSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { copyCheckout, shell } from './checkout.js';
@@ -41,6 +50,7 @@ export async function installOnWindows() {
     shell(clone, 'npm', 'ci', '--os=win32', '--cpu=x64', '--ignore-scripts'),
     startProgram(['winecfg', '-v', 'win10'], home).exited,
   ]);
+  addRandomBytesLibrary(env.WINEPREFIX);
   const startNode = (args: string[], cwd: string) => startProgram([node, ...args], cwd);
   const start = (args: string[], cwd: string) => startNode([windowsPath(join(clone, 'dist/cli.js')), ...args], cwd);
   return {
@@ -62,6 +72,14 @@ export async function installOnWindows() {
       rmSync(home, { recursive: true, force: true, maxRetries: 5 });
     },
   };
+}
+
+/** esbuild, like any Go program, needs this library of Windows 10. Wine 8 has its one function under an older name. */
+function addRandomBytesLibrary(prefix: string) {
+  const exported = join(prefix, 'exports.def');
+  writeFileSync(exported, 'LIBRARY bcryptprimitives\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n');
+  const library = join(prefix, 'drive_c/windows/system32/bcryptprimitives.dll');
+  execFileSync('x86_64-w64-mingw32-ld', ['--shared', '--entry', '0', '-o', library, exported]);
 }
 
 function processesOf(prefix: string) {

@@ -4,7 +4,7 @@ import { MillraceError } from '../../lib/job/failure.js';
 import { formatCount, KiB } from '../../lib/job/units.js';
 import { realDisk, type Disk, type DiskFile } from './disk.js';
 import { Epoch, numbered } from './epoch.js';
-import { decodeLog, encodeFrame, encodeLogStart, JOURNAL_VERSION, totalLength } from './log-format.js';
+import { decodeLog, encodeFrame, encodeLogStart, inThisVersion, JOURNAL_VERSION, totalLength } from './log-format.js';
 import { socketProbe, type Probe } from './probe.js';
 
 export const COMPACT_AFTER_BYTES = 256 * KiB;
@@ -112,7 +112,7 @@ class FileJournal implements StoredJournal {
       throw decoded.status === 'newer' ? newerJournal(path, decoded.version) : damagedJournal(path, decoded);
     }
     this.recovered = { snapshot: decoded.snapshot, records: decoded.records };
-    await this.replaceLog([log.subarray(0, decoded.end)], decoded.snapshotEnd);
+    await this.replaceLog(inThisVersion(log.subarray(0, decoded.end)), decoded.snapshotEnd);
 
     // These names were listed before the last check of the epoch, so none is a later owner's.
     const isLeftOver = (name: string): boolean =>
@@ -215,7 +215,7 @@ export class UnreadableJournal extends MillraceError {
 }
 
 export function newerJournal(path: string, version: number): UnreadableJournal {
-  const message = `the journal ${path} is of version ${version}, and this release reads only version ${JOURNAL_VERSION}`;
+  const message = `the journal ${path} is of version ${version}, and this release reads only up to version ${JOURNAL_VERSION}`;
   return new UnreadableJournal('refused', message, {
     hint: 'Nothing was changed. Use the newer release of Millrace that wrote it.',
   });

@@ -3,7 +3,8 @@
 import { crc32 } from 'node:zlib';
 import { extendChecksum } from '../../lib/job/checksum.js';
 
-export const JOURNAL_VERSION = 1;
+/** Version 2 has the frames of version 1, and facts that the first release would misread. */
+export const JOURNAL_VERSION = 2;
 
 const FIRST_LINE = Buffer.from(`millrace journal ${JOURNAL_VERSION}\n`);
 /** No UTF-8 text holds 0xFF, so the records seldom hold this. */
@@ -36,6 +37,11 @@ export function totalLength(pieces: readonly Buffer[]): number {
   return pieces.reduce((sum, piece) => sum + piece.length, 0);
 }
 
+/** The same log, for today's facts to be appended to. */
+export function inThisVersion(log: Buffer): Buffer[] {
+  return [FIRST_LINE, log.subarray(FIRST_LINE.length)];
+}
+
 /** One frame holds a whole append, which is what makes that all or nothing. */
 export function encodeFrame(records: readonly Buffer[], offset: number): Buffer {
   const body = records.flatMap((record) => recordOf([record]));
@@ -60,7 +66,7 @@ function frameOf(body: readonly Buffer[], offset: number): Buffer[] {
 export function decodeLog(log: Buffer): DecodedLog {
   const version = Number(/^millrace journal (\d+)\n/.exec(log.toString('latin1', 0, 64))?.[1]);
   if (version > JOURNAL_VERSION) return { status: 'newer', version };
-  if (version !== JOURNAL_VERSION) return { status: 'damaged', offset: 0 };
+  if (!(version >= 1)) return { status: 'damaged', offset: 0 };
 
   // A log gets its name only once its start is synced, so the snapshot cannot be torn.
   const first = bodyAt(log, FIRST_LINE.length);

@@ -45,8 +45,8 @@ export interface StepSummary {
   bytesIn: number;
   shuffledBytes: number;
   recordsOut: number;
-  /** The keys that brought `reduce` the most values. */
-  hotKeys: { key: string; values: number }[];
+  /** The keys that brought `reduce` the most values. `hot` marks those that stand out enough to hold a task up. */
+  hotKeys: { key: string; values: number; hot?: true }[];
   /** The input of the largest reduce task over that of the mean one. */
   skew: number;
   /** From when it could start until it finished. Stages that run side by side overlap. */

@@ -27,6 +27,22 @@ test('drains count against nothing, and a task keeps only its latest attempts', 
   expect([tasks[0].attempts, tasks[0].history.length]).toEqual([32, 8]);
 });
 
+test.each([
+  ['drained', 'succeeded'],
+  ['killed', 'failed'],
+])('after 25 workers in turn are %s while they hold a segment, the job has %s', async (fate, state) => {
+  const rig = await withJob();
+  for (let count = 0; count < 25 && (await rig.job()).state === 'running'; count++) {
+    const worker = `leaving-${count}`;
+    const hangUp = rig.standBy(worker);
+    await rig.succeed(await rig.take(worker));
+    if (fate === 'drained') await rig.get('map', worker, { standby: { holdings: [], leaving: true } });
+    await hangUp();
+  }
+  await rig.runAll();
+  expect((await rig.job()).state).toBe(state);
+});
+
 test('a retry goes to another waiting worker, even one that has waited less long', async () => {
   const rig = await withJob();
   const task = await rig.take('w1');

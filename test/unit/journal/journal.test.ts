@@ -47,7 +47,7 @@ test('a torn tail is dropped for good, so that later appends can be read', async
 
 test.each([
   ['first', 'fir5t', /log-1 is damaged at byte 35/],
-  ['journal 1', 'journal 2', /log-1 is of version 2, and this release reads only version 1/],
+  ['journal 2', 'journal 3', /log-1 is of version 3, and this release reads only up to version 2/],
 ])('a log with %s changed to %s is refused, and no file changes', async (from, to, message) => {
   const dir = await journalWith('first', 'second');
   writeFileSync(`${dir}/log-1`, readFileSync(`${dir}/log-1`, 'latin1').replace(from, to), 'latin1');
