@@ -1,4 +1,5 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { endsCleanly } from '../support/leftovers.js';
 import { folder, start } from '../support/mr.js';
@@ -13,17 +14,18 @@ const ON_A_SMALL_DISK = [
 const lines = Array.from({ length: 100_000 }, (_, index) => `line ${index}\n`).join('');
 
 test.each([
-  ['the output', ['in.txt', '-o', 'small']],
-  ['scratch files', ['in.txt', '-o', 'out', '--scratch', 'small']],
-  ['standard input', ['-', '-o', 'out', '--scratch', 'small']],
-])('a disk too small for %s', async (_, args) => {
+  ['the output', '-o', ['in.txt', '-o', 'small']],
+  ['scratch files', '--scratch', ['in.txt', '-o', 'out', '--scratch', 'small']],
+  ['standard input', '--scratch', ['-', '-o', 'out', '--scratch', 'small']],
+])('a disk too small for %s is named, with its machine and %s', async (_, flag, args) => {
   const cwd = folder({
     'in.txt': lines,
     'job.mjs': 'export default { map: (line, { emit }) => emit(line) };',
     'small/.keep': '',
   });
   const result = await endsCleanly(start(['run', 'job.mjs', ...args], { cwd, stdin: lines, under: ON_A_SMALL_DISK }));
-  expect(result).toMatchObject({ code: 1, stderr: expect.stringMatching(/error: .*disk is full.*--scratch/s) });
+  const message = `error: .*disk is full on ${hostname()}: no room for ${cwd}/small/.*point ${flag} at`;
+  expect(result).toMatchObject({ code: 1, stderr: expect.stringMatching(new RegExp(message, 's')) });
   expect(readFileSync(join(cwd, 'left'), 'utf8')).toBe('');
   expect(existsSync(join(cwd, 'out')) ? readdirSync(join(cwd, 'out')) : []).toEqual([]);
 });

@@ -75,7 +75,11 @@ export async function expectNativeResult(cwd, args) {
   expectSuccess(await mr(['run', ...args, '-o', 'native'], { cwd }));
   const [spark, native] = ['spark', 'native'].map((name) => join(cwd, name));
   const { counters, outputs, steps, tasks } = summaryOf(native);
-  expect(summaryOf(spark)).toMatchObject({ outputs, steps, tasks });
+  expect(summaryOf(spark)).toMatchObject({
+    outputs,
+    tasks,
+    steps: steps.map((step) => ({ ...step, ms: expect.any(Number) })),
+  });
   expect(summaryOf(spark).counters).toEqual(counters);
   expect(resultFiles(spark)).toEqual(resultFiles(native));
   return summaryOf(spark);
