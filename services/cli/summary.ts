@@ -1,3 +1,4 @@
+import { describeFigures } from '../lib/calls/figures.js';
 import type { StepSummary, Summary } from '../lib/job/summary.js';
 import { counted, formatBytes, formatCount, formatDuration } from '../lib/job/units.js';
 import { stepLabel } from './progress.js';
@@ -15,6 +16,7 @@ export function describeSummary(summary: Summary, output: string | undefined): s
   const elapsed = formatDuration(performance.now());
   const written = `${counted(outputs.length, 'file')}, ${formatBytes(outputs.reduce((sum, { bytes }) => sum + bytes, 0))}`;
   const taskCounts = [`${formatCount(tasks.map)} map`, `${formatCount(tasks.reduce)} reduce`];
+  if (summary.reusedTasks !== undefined) taskCounts.push(`${formatCount(summary.reusedTasks)} reused`);
   if (attempts.failed > 0) taskCounts.push(counted(attempts.failed, 'failed attempt'));
   if (attempts.backups > 0) taskCounts.push(counted(attempts.backups, 'backup'));
 
@@ -26,6 +28,9 @@ export function describeSummary(summary: Summary, output: string | undefined): s
     else if (step.round === 0) rows.push([step.name, `(${counted(hidden, 'earlier round')} not shown)`]);
   }
   rows.push(...counterRows(counters));
+  for (const [service, figures] of Object.entries(summary.services ?? {})) {
+    rows.push(['service', `${shorten(service, KEY_WIDTH)}: ${describeFigures(figures)}`]);
+  }
   if (badRecords.count > 0) {
     const saved = output === undefined ? 'pass -o to save them' : `saved in ${placeOfBadRecords(summary, output)}`;
     rows.push(['bad records', `${formatCount(badRecords.count)} skipped; ${saved}`]);

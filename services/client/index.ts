@@ -3,6 +3,9 @@
  *
  * @packageDocumentation
  */
+import './script-services.js';
+
+export type { ServiceFigures } from '../lib/calls/figures.js';
 export type { BatchService, CallContext, ServiceOptions, SingleService } from '../lib/calls/define-service.js';
 export { defineJob, defineService, defineStep } from '../lib/job/define.js';
 export type { Context, Emit, Input, Job, Key, Output, Pair, Step, SteppedJob, TaskInfo } from '../lib/job/define.js';

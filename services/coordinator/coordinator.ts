@@ -10,8 +10,9 @@ import { Driver, type DriverOptions } from './driver.js';
 import { Finisher } from './finisher.js';
 import { newJobId } from './job-id.js';
 import type { Publisher } from './output/publisher.js';
+import { PermitDesk } from './permit-desk.js';
 import { Polls } from './polls.js';
-import { invalid, readId, readNews } from './requests.js';
+import { invalid, readId, readNews, readPermits } from './requests.js';
 import { Keeper } from './reuse/keeper.js';
 import type { Amendment } from './scheduler/facts.js';
 import { isSettled, newestJob, tasksOf } from './scheduler/queries.js';
@@ -40,6 +41,7 @@ export class Coordinator implements CoordinatorApi, JobApi {
   private readonly finisher: Finisher;
   private readonly sweeper: Sweeper;
   private readonly keeper: Keeper;
+  private readonly permits: PermitDesk;
   /** Submissions that are still claiming their output, by request id. */
   private readonly submitting = new Map<string, Promise<string>>();
 
@@ -54,6 +56,7 @@ export class Coordinator implements CoordinatorApi, JobApi {
     const { storage = realStorage, publisher, singleJob, log } = options;
     const standbys = new Standbys(this.driver);
     this.keeper = new Keeper(storage, log);
+    this.permits = new PermitDesk(this.driver.state);
     for (const job of this.driver.state.runningJobs) this.keeper.resume(job);
     this.polls = new Polls(this.driver, standbys, this.keeper, singleJob);
     this.sweeper = new Sweeper(this.driver, storage);
@@ -153,7 +156,7 @@ export class Coordinator implements CoordinatorApi, JobApi {
   }
 
   readonly listJobs: JobApi['listJobs'] = async () =>
-    this.driver.durable({ jobs: [...this.driver.state.jobs.values()].reverse().map((job) => jobView(job, [])) });
+    this.driver.durable({ jobs: [...this.driver.state.jobs.values()].reverse().map((job) => this.viewOf(job, [])) });
 
   async getJob({ jobId }: api.GetJobRequest): Promise<api.GetJobResponse> {
     return this.driver.durable({ job: this.viewOf(this.jobOf(jobId)) });
@@ -227,11 +230,18 @@ export class Coordinator implements CoordinatorApi, JobApi {
   private async report(kind: CallKind, request: mr.ReportMapTaskRequest): Promise<mr.ReportMapTaskResponse> {
     const { attemptId, log } = request;
     const news = readNews(request);
+    const permits = request.permits && readPermits(request.permits);
     const workerId = readId('worker_id', request.workerId);
     const job = this.jobOf(request.jobId);
     const attempt = job.attempts.get(attemptId);
     const { verdict } = this.driver.handle({ type: 'report', job, kind, workerId, attemptId, news });
     if (attempt && log) this.driver.addLog(attempt, log);
+    // Permits are times, which a wait for the journal would spoil. No fact follows from them.
+    if (permits && verdict === 'continue') {
+      return { verdict: VERDICTS.continue, permits: this.permits.allot(attempt!, permits) };
+    }
+    if (attempt && verdict === 'accepted') this.permits.release(attempt);
+    if (attempt && request.progress && !request.progress.callsServices) this.permits.holdsNothing(attempt);
     return this.driver.durable({ verdict: VERDICTS[verdict!] });
   }
 
@@ -242,8 +252,8 @@ export class Coordinator implements CoordinatorApi, JobApi {
     for (const workerId of new Set(former)) this.driver.handle({ type: 'greet', workerId, waitMs: 0 });
   }
 
-  private viewOf(job: Job): api.Job {
-    return jobView(job, this.driver.notices.of(job.id));
+  private viewOf(job: Job, notices = this.driver.notices.of(job.id)): api.Job {
+    return jobView(job, notices, this.permits.liveTallies(job));
   }
 
   private hasNoNewest(jobId: string): boolean {

@@ -70,8 +70,17 @@ export function readNews({ state, progress, result, failure }: mr.ReportMapTaskR
   }
 }
 
-function readProgress({ ticks, fraction, activity, inputBytes }: mr.Progress): mr.Progress {
-  return { ticks: ticks || 0, fraction: Math.min(1, Math.max(0, fraction || 0)), activity: cut(activity), inputBytes };
+function readProgress({ ticks, fraction, activity, inputBytes, callsServices }: mr.Progress): mr.Progress {
+  const progress = { ticks: ticks || 0, fraction: Math.min(1, Math.max(0, fraction || 0)), activity: cut(activity) };
+  return { ...progress, inputBytes, ...(callsServices && { callsServices }) };
+}
+
+export function readPermits(permits: mr.PermitRequest): mr.PermitRequest {
+  const times = permits.asks.flatMap(({ intervalMs, pauseMs, bookedMs }) => [intervalMs, pauseMs, bookedMs]);
+  const numbers = [permits.sequence, ...times, ...Object.values(permits.tallies)];
+  if (!numbers.every((number) => number >= 0 && number < Infinity)) throw invalid('permits has a number out of range');
+  for (const { service } of permits.asks) readId('service', service);
+  return permits;
 }
 
 function readFailure({ code, message, detail, hint, mapAttempts, workerId }: mr.Failure): Failure {

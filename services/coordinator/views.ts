@@ -30,7 +30,8 @@ const OUTCOMES = {
   dropped: 'ATTEMPT_OUTCOME_DROPPED',
 } as const;
 
-export function jobView(job: Job, notices: api.Notice[]): api.Job {
+/** `live` are the tallies of running attempts. */
+export function jobView(job: Job, notices: api.Notice[], live: readonly Record<string, number>[] = []): api.Job {
   const { phase } = job;
   const ending = phase.name === 'ended' ? phase.ending : undefined;
   const totals = [...reportsOf(job.passes), ...query.stagesInHand(job).map(totalsOf)];
@@ -43,7 +44,7 @@ export function jobView(job: Job, notices: api.Notice[]): api.Job {
     endedAtMs: phase.name === 'ended' ? phase.atMs : 0,
     passes: job.passes.map(passView),
     counters: sumCounters(totals),
-    tallies: sumTallies(totals),
+    tallies: sumTallies([...totals, ...live.map((tallies) => ({ tallies }))]),
     restoredTasks: job.restored?.tasks,
     attempts: job.nextAttemptId - 1 - job.skippedIds,
     failedAttempts: job.failedAttempts,

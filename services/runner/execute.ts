@@ -9,18 +9,18 @@ import type { Program } from '../task/program.js';
 import { ProgressBoard } from '../task/progress-board.js';
 import { loadPlugin } from './load-plugin.js';
 
-export interface ExecuteHooks extends Partial<Pick<Task, 'board' | 'signal' | 'storage' | 'observer'>> {
+export interface ExecuteHooks extends Partial<Pick<Task, 'board' | 'signal' | 'storage' | 'observer' | 'allot'>> {
   /** If given, the plugin's file is not loaded. */
   program?: Program;
 }
 
 /** Runs one attempt in this process. It never rejects. */
 export async function executeAssignment(assignment: Assignment, hooks: ExecuteHooks = {}): Promise<TaskOutcome> {
-  const { board = new ProgressBoard(), signal, observer } = hooks;
+  const { board = new ProgressBoard(), signal, observer, allot } = hooks;
   const unwatch = watchStorage(board.tick);
   try {
     board.fraction = 0;
-    const task = { ...assignment, storage: hooks.storage ?? storage, board, signal, observer };
+    const task = { ...assignment, storage: hooks.storage ?? storage, board, signal, observer, allot };
     if (assignment.kind === 'map' && assignment.plan.conform) {
       const { runConformTask } = await import('../task/output/conform.js');
       return { ok: true, result: await runConformTask(task, assignment.splits) };

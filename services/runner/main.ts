@@ -1,10 +1,12 @@
 // The runner process: it loads one job's plugin, and runs that job's attempts one after another.
 import { Worker } from 'node:worker_threads';
+import type { Allot, PermitReply } from '../lib/calls/allotments.js';
+import { withServiceLimits } from '../lib/calls/host.js';
 import { MillraceError, toFailure } from '../lib/job/failure.js';
 import { packageFile } from '../lib/job/package-files.js';
 import { executeAssignment } from './execute.js';
 import { loadPlugin } from './load-plugin.js';
-import { MAIN_FD, receive, type Reply, type Request, send } from './messages.js';
+import { MAIN_FD, type PermitsWanted, receive, type Reply, type Request, send } from './messages.js';
 import { linkToParent } from './parent-link.js';
 import { guardProcess } from './process-guard.js';
 import { killOwnTree } from './process-tree.js';
@@ -13,6 +15,14 @@ import { ProgressBoard } from '../task/progress-board.js';
 const board = new ProgressBoard();
 const pool = linkToParent(MAIN_FD);
 let current: AbortController | undefined;
+/** The latest request for permits. An earlier one is of an attempt that is over. */
+let asked: { id: number; resolve(reply: PermitReply): void } | undefined;
+
+const allot: Allot = (permits) =>
+  new Promise((resolve) => {
+    asked = { id: (asked?.id ?? 0) + 1, resolve };
+    send<PermitsWanted>(pool, { id: asked.id, permits });
+  });
 
 // Without its watchdog a runner would show no progress, and could outlive its parent.
 new Worker(packageFile('dist', 'watchdog.js'), { workerData: board.memory, execArgv: [] })
@@ -41,6 +51,10 @@ guardProcess(board, {
 });
 
 receive<Request>(pool, (request) => {
+  if (request.kind === 'permits') {
+    if (request.id === asked?.id) asked.resolve(request.reply);
+    return;
+  }
   if (request.kind === 'abort') {
     current?.abort(new MillraceError('cancelled', 'the attempt was stopped'));
     return;
@@ -56,7 +70,7 @@ async function execute(
   { assignment, profilePath }: Request & { kind: 'execute' },
   signal: AbortSignal,
 ): Promise<Reply> {
-  const work = (): Promise<Reply> => executeAssignment(assignment, { board, signal });
+  const work = (): Promise<Reply> => executeAssignment(assignment, { board, signal, allot });
   if (profilePath === undefined) return work();
   const { withCpuProfile } = await import('./cpu-profile.js');
   return withCpuProfile(profilePath, work).catch((error: unknown) => ({ ok: false, failure: toFailure(error) }));
@@ -65,7 +79,7 @@ async function execute(
 async function describe(pluginPath: string): Promise<Reply> {
   board.begin('loading the plugin');
   try {
-    return { ok: true, result: await (await loadPlugin(pluginPath)).shape() };
+    return { ok: true, result: withServiceLimits(await (await loadPlugin(pluginPath)).shape()) };
   } catch (error) {
     return { ok: false, failure: toFailure(error) };
   }

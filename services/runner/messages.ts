@@ -1,6 +1,7 @@
 // How a runner process talks to its pool: lines of JSON on two sockets. Node's own IPC channel is left alone, as
 // libraries take `process.send` for a sign of a process manager.
 import type { Readable, Writable } from 'node:stream';
+import type { PermitReply, PermitRequest } from '../lib/calls/allotments.js';
 import type { Failure } from '../lib/job/failure.js';
 import type { JobShape, TaskResult } from '../lib/job/spec.js';
 import type { Assignment } from '../task/assignment.js';
@@ -14,7 +15,14 @@ export const WATCHDOG_FD = 4;
 export type Request =
   | { kind: 'describe'; pluginPath: string }
   | { kind: 'execute'; assignment: Assignment; profilePath?: string }
-  | { kind: 'abort' };
+  | { kind: 'abort' }
+  | { kind: 'permits'; id: number; reply: PermitReply };
+
+/** Comes before a reply, and is answered under the same id. */
+export interface PermitsWanted {
+  id: number;
+  permits: PermitRequest;
+}
 
 export type Reply<Result = TaskResult | JobShape> = { ok: true; result: Result } | { ok: false; failure: Failure };
 

@@ -5,7 +5,7 @@ import { formatDuration } from '../lib/job/units.js';
 import type { Assignment } from '../task/assignment.js';
 import type { TaskProgress } from '../task/progress-board.js';
 import { changeOfCode, lossOfBundle } from './loaded-files.js';
-import { RunnerProcess } from './runner-process.js';
+import { type AttemptListeners, RunnerProcess } from './runner-process.js';
 import { SideFileCopies } from './side-files.js';
 
 const DEFAULT_LOAD_TIMEOUT_MS = 30_000;
@@ -83,11 +83,11 @@ export class RunnerPool {
     throw MillraceError.from({ ...reply.failure, code: 'plugin-invalid' });
   }
 
-  start(assignment: Assignment, { onOutput }: { onOutput: (bytes: Buffer) => void }): RunningAttempt {
+  start(assignment: Assignment, listeners: AttemptListeners): RunningAttempt {
     const runner = this.acquire(assignment.pluginPath, assignment.jobId, assignment.plan.settings.memoryBytes);
     let last: TaskProgress | undefined;
     let killed = false;
-    const outcome = this.execute(runner, assignment, onOutput).then((reply) => {
+    const outcome = this.execute(runner, assignment, listeners).then((reply) => {
       last = runner.process.progress;
       this.release(runner, reply.ok && !killed);
       return reply;
@@ -124,7 +124,7 @@ export class RunnerPool {
   private async execute(
     runner: Runner,
     assignment: Assignment,
-    onOutput: (bytes: Buffer) => void,
+    listeners: AttemptListeners,
   ): Promise<TaskOutcome> {
     const { pluginPath, jobId, attemptId, kind, index } = assignment;
     const { profiling } = this;
@@ -133,7 +133,7 @@ export class RunnerPool {
       const lent = runner.files.lend(assignment.files);
       runner.copying = Promise.allSettled([lent]);
       const request = { kind: 'execute', assignment: { ...assignment, files: await lent }, profilePath } as const;
-      const reply = await runner.process.request<TaskResult>(request, onOutput);
+      const reply = await runner.process.request<TaskResult>(request, listeners);
       // Modules are loaded by the end of a process's first attempt, and it keeps them.
       const spoiled = runner.files.misuse() ?? (runner.hasRun ? undefined : changeOfCode(pluginPath));
       runner.hasRun = true;

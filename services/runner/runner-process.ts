@@ -1,11 +1,12 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { Duplex } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { type Allot, NO_PERMITS } from '../lib/calls/allotments.js';
 import { errorMessage, type Failure, failure } from '../lib/job/failure.js';
 import { packageFile } from '../lib/job/package-files.js';
 import { HeapWatch, outOfMemory, residentLimitBytes } from './memory-limits.js';
 import { ALLOCATOR_ENVIRONMENT, heapFlags } from './memory-settings.js';
-import { MAIN_FD, receive, type Reply, type Report, type Request, send, WATCHDOG_FD } from './messages.js';
+import { MAIN_FD, type PermitsWanted, receive, type Reply, type Report, type Request, send, WATCHDOG_FD } from './messages.js';
 import { killTree, TREE_OPTIONS } from './process-tree.js';
 import type { TaskProgress } from '../task/progress-board.js';
 
@@ -14,9 +15,14 @@ const ABORT_GRACE_MS = 500;
 const MAX_UNCLAIMED_CHUNKS = 16;
 const STARTING: TaskProgress = { ticks: 0, fraction: 0, activity: 'starting the task' };
 
-interface Pending {
-  resolve(reply: Reply): void;
+export interface AttemptListeners {
   onOutput?: (bytes: Buffer) => void;
+  /** Without it, a service's calls wait for ever. */
+  allot?: Allot;
+}
+
+interface Pending extends AttemptListeners {
+  resolve(reply: Reply): void;
 }
 
 /** One child process, as its parent sees it. It takes one request at a time, and none after one has failed. */
@@ -59,11 +65,11 @@ export class RunnerProcess {
   }
 
   /** Never rejects. After a failure the process is gone by the time the promise resolves. */
-  async request<Result>(request: Request, onOutput?: Pending['onOutput']): Promise<Reply<Result>> {
+  async request<Result>(request: Request, listeners: AttemptListeners = {}): Promise<Reply<Result>> {
     this.progress = STARTING;
     // A process that the plugin spawned may have printed such a report, and this one lived on.
     this.heap = new HeapWatch();
-    const replied = new Promise<Reply>((resolve) => (this.pending = { resolve, onOutput }));
+    const replied = new Promise<Reply>((resolve) => (this.pending = { resolve, ...listeners }));
     for (const bytes of this.unclaimed.splice(0)) this.onOutput(bytes);
     if (this.verdict === undefined && this.child.pid !== undefined) send(this.socket(MAIN_FD), request);
     const reply = await Promise.race([replied, this.exited]);
@@ -87,8 +93,9 @@ export class RunnerProcess {
   }
 
   private listen(): void {
-    receive<Reply>(this.socket(MAIN_FD), (reply) => {
-      if (reply.ok && this.verdict === undefined) this.pending?.resolve(reply);
+    receive<Reply | PermitsWanted>(this.socket(MAIN_FD), (reply) => {
+      if ('permits' in reply) void this.relay(reply);
+      else if (reply.ok && this.verdict === undefined) this.pending?.resolve(reply);
       else this.kill(reply.ok ? undefined : reply.failure);
     });
     receive<Report>(this.socket(WATCHDOG_FD), ({ residentBytes, ...progress }) => {
@@ -101,6 +108,11 @@ export class RunnerProcess {
     this.socket(2).on('data', (bytes: Buffer) => this.onOutput(this.heap.filter(bytes)));
     // A socket fails only because the process has died, and its exit says why.
     for (const stream of this.child.stdio) stream?.on('error', () => {});
+  }
+
+  private async relay({ id, permits }: PermitsWanted): Promise<void> {
+    const reply = (await this.pending?.allot?.(permits)) ?? NO_PERMITS;
+    if (!this.gone) send<Request>(this.socket(MAIN_FD), { kind: 'permits', id, reply });
   }
 
   private onOutput(bytes: Buffer): void {

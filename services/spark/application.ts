@@ -25,6 +25,8 @@ export interface Request {
   kind: 'map' | 'sample' | 'reduce';
   tasks: string[];
   reducers: number;
+  /** The most tasks that may run at once, in a job with services. Otherwise 0. */
+  lanes: number;
 }
 
 export type Reply = { lines: string[]; attempts: { total: number; failed: number } } | { error: string };

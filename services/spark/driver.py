@@ -49,12 +49,16 @@ def ship_package():
     context.addArchive(f"{Path(archive).as_uri()}#millrace")
 
 
-def pipe(lines, kind, plan):
+def pipe(lines, kind, plan, most_lanes):
     # An executor keeps shipped files in its working folder, unless it is the driver itself.
     is_driver = re.fullmatch(r"local(\[.*\])?", context.master)
     root = SparkFiles.getRootDirectory() if is_driver else "."
     node = spark.conf.get("spark.millrace.node", local_node if context.master.startswith("local") else "node")
-    return lines.pipe([node, f"{root}/millrace/dist/spark-task.js", kind, f"{root}/{Path(plan).name}"])
+    tasks = lines.getNumPartitions()
+    # Tasks that call services divide the limits among them, so they must know how many can run at once.
+    lanes = min(tasks, most_lanes, context.defaultParallelism) if most_lanes else tasks
+    piped = lines.pipe([node, f"{root}/millrace/dist/spark-task.js", kind, f"{root}/{Path(plan).name}", str(lanes)])
+    return piped.coalesce(lanes) if lanes < tasks else piped
 
 
 def shuffle(lines, partitions):
@@ -81,12 +85,12 @@ def count_attempts(group):
     return {"total": failed + sum(job.numCompletedTasks() + job.numKilledTasks() for job in jobs), "failed": failed}
 
 
-def run(title, plan, kind, tasks, reducers):
+def run(title, plan, kind, tasks, reducers, lanes):
     context.setJobGroup(plan, title)
     context.addFile(Path(plan).as_uri())
-    lines = pipe(context._jsc.parallelize(tasks, len(tasks)), kind, plan)
+    lines = pipe(context._jsc.parallelize(tasks, len(tasks)), kind, plan, lanes)
     if reducers > 0:
-        lines = pipe(shuffle(lines, reducers), "reduce", plan)
+        lines = pipe(shuffle(lines, reducers), "reduce", plan, lanes)
     return {"lines": list(lines.collect()), "attempts": count_attempts(plan)}
 
 

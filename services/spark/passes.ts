@@ -2,6 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { saveCheckpoints } from '../coordinator/reuse/checkpoints.js';
 import { MillraceError } from '../lib/job/failure.js';
+import { LIMITS } from '../lib/job/limits.js';
 import type { Log } from '../lib/job/log.js';
 import type { TaskResult } from '../lib/job/spec.js';
 import { storage } from '../lib/storage/index.js';
@@ -113,12 +114,18 @@ export class SparkEngine implements SerialEngine {
       kind,
       tasks: inputs.map(encodeLine),
       reducers,
+      lanes: mostLanes(plan),
     });
     if ('error' in reply) throw await explainFailure(reply.error, plan.staging);
     this.attempts.total += reply.attempts.total;
     this.attempts.failed += reply.attempts.failed;
     return reply.lines.map((line) => decodeLine<FinalLine>(line));
   }
+}
+
+/** Each lane needs at least one call in flight. */
+function mostLanes({ shape: { services } }: Plan): number {
+  return services ? Math.min(...services.map(({ concurrency = LIMITS.concurrency }) => concurrency)) : 0;
 }
 
 function isPiped({ plan }: PassRecord): boolean {

@@ -1,6 +1,8 @@
 import { MillraceError } from '../lib/job/failure.js';
 import type { JobSpec } from '../lib/job/spec.js';
 
+const REDUCE_LOCALITY = 'spark.shuffle.reduceLocality.enabled';
+
 export interface SparkSettings {
   master?: string;
   /** Each is NAME=VALUE. */
@@ -10,13 +12,23 @@ export interface SparkSettings {
 
 /** The options of `spark-submit`. Refuses settings under which the job would not mean the same. */
 export function submitArguments(spec: JobSpec, { master, conf, scratch }: SparkSettings): string[] {
-  const { maxAttempts } = spec.settings;
+  const { maxAttempts, incremental } = spec.settings;
+  if (incremental) {
+    throw new MillraceError('refused', '--incremental does not work on Spark, which keeps the map output to itself', {
+      hint: 'Leave out the flag, or --engine spark.',
+    });
+  }
   const given = new Map(conf.map(splitSetting));
   const required = new Map([['spark.submit.deployMode', { value: 'client', why: 'mr itself plans and publishes' }]]);
   const withoutBackups = spec.shape!.steps.find((step) => !step.backups);
   if (withoutBackups) {
     const why = `step "${withoutBackups.name}" says backups: false`;
     required.set('spark.speculation', { value: 'false', why });
+  }
+  if (spec.shape!.services) {
+    required.set('spark.speculation', { value: 'false', why: 'a second attempt would pay for the same calls' });
+    // With it, Spark would group the reduce tasks into lanes by host, and they could not tell whose turn it is.
+    if (!given.has(REDUCE_LOCALITY)) given.set(REDUCE_LOCALITY, 'false');
   }
   for (const [name, { value, why }] of required) {
     if ((given.get(name) ?? value).toLowerCase() !== value) {

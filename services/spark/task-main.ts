@@ -1,4 +1,4 @@
-// One Spark task, on an executor: `node spark-task.js KIND PLAN`. It reads lines from Spark and prints lines to it.
+// One Spark task, on an executor: `node spark-task.js KIND PLAN LANES`. It reads lines from Spark and prints lines to it.
 // The plugin runs in a child, as on any worker, which keeps what it prints out of the data.
 import { randomInt } from 'node:crypto';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
@@ -7,6 +7,7 @@ import { createInterface } from 'node:readline';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
+import { type Allot, Allotments } from '../lib/calls/allotments.js';
 import { formatFailure, MillraceError, toFailure, type Failure } from '../lib/job/failure.js';
 import { packageFile } from '../lib/job/package-files.js';
 import { isFatal, stallFailure } from '../lib/job/retries.js';
@@ -25,7 +26,7 @@ const WATCH_MS = 250;
 /** Spark does not tell a piped program which attempt it is. Ids drawn from this many do not collide. */
 const ATTEMPT_IDS = 2 ** 48 - 1;
 
-const [kind, planPath] = process.argv.slice(2) as [Assignment['kind'], string];
+const [kind, planPath, lanes = '1'] = process.argv.slice(2) as [Assignment['kind'], string, string?];
 const { jobId, plan, isPiped } = JSON.parse(readFileSync(planPath, 'utf8')) as SparkPlan;
 // Beside the shipped files, which Spark removes with the application even if this process is killed.
 const scratch = mkdtempSync(resolve(dirname(planPath), 'millrace-task-'));
@@ -84,10 +85,18 @@ function print(lines: Iterable<string> | AsyncIterable<string>): Promise<void> {
   return pipeline(lines, process.stdout);
 }
 
+/** Spark gives each lane a run of neighbouring tasks. */
+function laneAllot({ kind, index }: Assignment): Allot {
+  const count = Number(lanes);
+  const tasks = { sample: 1, map: plan.maps, reduce: plan.reducers }[kind];
+  const allotments = new Allotments(() => true, [], { index: Math.ceil(((index + 1) * count) / tasks) - 1, count });
+  return (request) => Promise.resolve(allotments.allot(attemptId, request, Date.now()));
+}
+
 async function attempt(assignment: Assignment): Promise<TaskResult> {
   const printed = new PassThrough();
   createInterface({ input: printed }).on('line', (line) => process.stderr.write(`${PLUGIN_OUTPUT_PREFIX}${line}\n`));
-  const running = pool.start(assignment, { onOutput: (bytes) => printed.write(bytes) });
+  const running = pool.start(assignment, { onOutput: (bytes) => printed.write(bytes), allot: laneAllot(assignment) });
 
   const { stallMs } = plan.settings;
   let advanced = { ticks: NaN, atMs: 0 };

@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { types } from 'node:util';
+import type { Allot } from '../lib/calls/allotments.js';
 import type { JobDefinition, StepDefinition, TaskContext } from '../lib/job/definition.js';
 import type { MillraceError } from '../lib/job/failure.js';
 import type { PassPlan, TaskResult } from '../lib/job/spec.js';
@@ -9,6 +10,7 @@ import { AttemptEnding } from './attempt-ending.js';
 import { checkCount, Counters } from './counters.js';
 import { pluginError } from './plugin-errors.js';
 import type { ProgressBoard } from './progress-board.js';
+import { withServices } from './services.js';
 import { StagedWriter } from './output/staged-writer.js';
 
 /** A teardown that hangs must not hide the failure that came before it. */
@@ -27,6 +29,8 @@ export interface Task {
   board: ProgressBoard;
   /** Ends the attempt, with the signal's reason as its failure. */
   signal?: AbortSignal;
+  /** Gives permits for calls to services. Absent: the attempts of this process share each service's limits. */
+  allot?: Allot;
   /** Is shown whatever goes into the job's result. */
   observer?: Pick<Effects, 'emit' | 'write'>;
 }
@@ -60,14 +64,15 @@ export class Attempt {
   static async run(task: Task, work: (attempt: Attempt) => Promise<Partial<TaskResult>>): Promise<TaskResult> {
     const attempt = new Attempt(task);
     task.board.begin('starting the task');
-    const interrupt = (): void => {
-      attempt.fail(task.signal?.reason);
+    const endWith = (fault: unknown): void => {
+      attempt.fail(fault);
       attempt.onFailed();
     };
+    const interrupt = (): void => endWith(task.signal?.reason);
     task.signal?.addEventListener('abort', interrupt);
     try {
       task.signal?.throwIfAborted();
-      const result = await work(attempt);
+      const result = await withServices(task, { signal: attempt.ending.signal, interrupt: endWith }, () => work(attempt));
       attempt.check();
       const counters = attempt.counters.toRecord();
       return { counters, outputs: [], digest: '', badRecords: 0, boundaries: [], hotKeys: [], ...result };

@@ -2,6 +2,7 @@
 import { sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { types } from 'node:util';
+import { isRefusal } from '../lib/calls/troubles.js';
 import { type Failure, type FailureCode, MillraceError } from '../lib/job/failure.js';
 import { preview } from '../lib/job/field-checks.js';
 import { packageFile } from '../lib/job/package-files.js';
@@ -17,7 +18,8 @@ export function pluginError(
   thrown: unknown,
   { code = 'plugin-error', hint = '' }: { code?: FailureCode; hint?: string } = {},
 ): MillraceError {
-  return wordedError(thrown) ?? new MillraceError(code, message, { detail: describeThrown(thrown), hint });
+  const blame = isRefusal(thrown) ? 'bad-record' : code;
+  return wordedError(thrown) ?? new MillraceError(blame, message, { detail: describeThrown(thrown), hint });
 }
 
 /** `thrown`, if it is already worded for the user. A bundled plugin has its own copy of the class. */
@@ -33,7 +35,7 @@ export function headline(thrown: unknown): string {
   return text.length > MAX_MESSAGE_LENGTH ? `${text.slice(0, MAX_MESSAGE_LENGTH)}...` : text;
 }
 
-function describeThrown(thrown: unknown, causesLeft = MAX_CAUSES): string {
+export function describeThrown(thrown: unknown, causesLeft = MAX_CAUSES): string {
   const lines = [headline(thrown), ...userFrames(thrown).map((frame) => `  ${frame}`)];
   if (isError(thrown) && thrown.cause !== undefined && causesLeft > 0) {
     lines.push(`Caused by ${describeThrown(thrown.cause, causesLeft - 1)}`);

@@ -125,6 +125,7 @@ export class Attempt {
         this.reporter.log.append(bytes);
         place.onOutput?.(bytes);
       },
+      allot: (permits) => this.reporter.askPermits(permits, waiter.signal),
     });
     const outcome = await this.runner.outcome;
     const { localBytes, fetchedBytes } = travel;

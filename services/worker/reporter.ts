@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { NO_PERMITS, type PermitReply, type PermitRequest } from '../lib/calls/allotments.js';
 import type { TaskOutcome } from '../lib/job/spec.js';
 import { RpcError, type CoordinatorApi } from '../lib/rpc/api.js';
-import type { MapTask, Progress, ReduceTask, ReportMapTaskRequest, Verdict } from '../lib/rpc/generated/mr/v1/mr.js';
+import type { MapTask, Progress, ReduceTask, ReportMapTaskRequest, ReportMapTaskResponse, Verdict } from '../lib/rpc/generated/mr/v1/mr.js';
 import type { Link } from './link.js';
 import { LogTail } from './log-tail.js';
 
@@ -9,11 +10,12 @@ import { LogTail } from './log-tail.js';
 const MAX_HEARTBEAT_MS = 500;
 const HEARTBEATS_PER_LEASE = 5;
 
-type Report = Pick<ReportMapTaskRequest, 'state' | 'progress' | 'result' | 'failure'>;
+type Report = Omit<ReportMapTaskRequest, 'workerId' | 'jobId' | 'attemptId'>;
 
 /** Tells the coordinator about one attempt. */
 export class Reporter {
   readonly log = new LogTail();
+  private callsServices?: true;
 
   constructor(
     private readonly task: MapTask | ReduceTask,
@@ -27,9 +29,17 @@ export class Reporter {
     for (;;) {
       await sleep(intervalMs, undefined, { signal });
       // Work goes on while the coordinator is away: it renews every lease when it comes back.
-      const verdict = await this.send({ state: 'ATTEMPT_STATE_RUNNING', progress: progress() }, signal).catch(() => {});
+      const report: Report = { state: 'ATTEMPT_STATE_RUNNING', progress: { ...progress(), callsServices: this.callsServices } };
+      const verdict = await this.send(report, signal).catch(() => {});
       if (verdict === 'VERDICT_ABANDON') return;
     }
+  }
+
+  /** Never rejects: the attempt asks again, and the next heartbeat tells if it is to be abandoned. */
+  async askPermits(permits: PermitRequest, signal: AbortSignal): Promise<PermitReply> {
+    this.callsServices = true;
+    const reply = await this.call({ state: 'ATTEMPT_STATE_RUNNING', permits }, signal).catch(() => undefined);
+    return reply?.permits ?? NO_PERMITS;
   }
 
   /** Reports how the attempt ended, and says whether it is certain that its files will never be read. */
@@ -47,18 +57,23 @@ export class Reporter {
   }
 
   private async send(report: Report, signal: AbortSignal): Promise<Verdict> {
-    const { workerId, jobId, attemptId } = this.task;
-    const request = { workerId, jobId, attemptId, ...report, log: this.log.unsent() };
+    const log = this.log.unsent();
     try {
-      const { verdict } = await ('splits' in this.task
-        ? this.coordinator.reportMapTask(request, signal)
-        : this.coordinator.reportReduceTask(request, signal));
-      this.log.confirm(request.log);
+      const { verdict } = await this.call({ ...report, log }, signal);
+      this.log.confirm(log);
       return verdict;
     } catch (error) {
       const disowned = error instanceof RpcError && ['NOT_FOUND', 'FAILED_PRECONDITION'].includes(error.status);
       if (disowned) return 'VERDICT_ABANDON';
       throw error;
     }
+  }
+
+  private call(report: Report, signal: AbortSignal): Promise<ReportMapTaskResponse> {
+    const { workerId, jobId, attemptId } = this.task;
+    const request = { workerId, jobId, attemptId, ...report };
+    return 'splits' in this.task
+      ? this.coordinator.reportMapTask(request, signal)
+      : this.coordinator.reportReduceTask(request, signal);
   }
 }

@@ -159,6 +159,7 @@ export interface Progress {
   fraction: number;
   activity: string;
   inputBytes?: number;
+  callsServices?: boolean;
 }
 
 /** Soft. Its times are readings of `Time.awakeMs`. */

@@ -43,7 +43,10 @@ function checkAttempt(state: State, attempt: Attempt): Change[] {
   return lagging === task.stage.lagging.has(task) ? [] : [{ type: 'pace-judged', attempt, lagging }];
 }
 
-function mayBackUp({ task }: Attempt): boolean {
+function mayBackUp(attempt: Attempt): boolean {
+  // A second attempt would wait for the same permits, and pay for the same calls.
+  if (pulseOf(attempt).callsServices) return false;
+  const { task } = attempt;
   const isAlone = task.state.status === 'running' && task.state.attempts.length === 1;
   // Backups that keep failing beside a slow attempt must stop. The first is free even under --max-attempts 1.
   const isAffordable = chancesLeft(task) > 1 || task.charges + task.deaths === 0;

@@ -1,4 +1,5 @@
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
+import { figuresOf, type ServiceFigures } from '../../lib/calls/figures.js';
 import type { JobApi } from '../../lib/rpc/api.js';
 import { enumWord } from '../../lib/rpc/enum-word.js';
 import type { Job, Stage, Worker } from '../../lib/rpc/generated/mr/v1/jobs.js';
@@ -81,6 +82,12 @@ function addJobGauges(add: AddGauge, jobs: Job[]): void {
   ]);
   addPerJob('records', 'Records into and out of accepted attempts.', (job) => traffic(job, 'records'));
   addPerJob('bytes', 'Bytes into and out of accepted attempts.', (job) => traffic(job, 'bytes'));
+  const perService = (figure: keyof ServiceFigures, unit = 1) => (job: Job): Sample[] =>
+    Object.entries(figuresOf(job.tallies)).map(([service, figures]) => [figures[figure] / unit, { service }]);
+  addPerJob('service_calls', 'Calls made to a service, retries among them.', perService('calls'));
+  addPerJob('service_remembered', 'Answers that took no call.', perService('remembered'));
+  addPerJob('service_retries', 'Calls that were tried again.', perService('retries'));
+  addPerJob('service_wait_seconds', 'How long calls waited, added up over tasks.', perService('waitedMs', 1000));
   addPerJob('counter', "The plugin's own counters.", (job) =>
     Object.entries(job.counters).map(([counter, total]) => [total, { counter }]),
   );

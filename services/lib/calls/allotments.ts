@@ -6,7 +6,7 @@
 
 /** mr.proto has the same messages. */
 export interface PermitRequest {
-  /** Grows with each request of an attempt. 0 only says that the attempt calls services. */
+  /** Grows with each request of an attempt, from 1. */
   sequence: number;
   asks: Ask[];
   /** The attempt's figures so far. */
@@ -29,7 +29,9 @@ export interface Ask {
 }
 
 export interface PermitReply {
-  /** One for each ask. */
+  /** False if the request went unheard, or another attempt of the task is making its calls. */
+  admitted: boolean;
+  /** If admitted, one for each ask. */
   grants: Grant[];
   /** When to ask again for what was not granted. */
   againMs: number;
@@ -42,10 +44,14 @@ export interface Grant {
   paused: boolean;
 }
 
+/** Never rejects. */
 export type Allot = (request: PermitRequest) => Promise<PermitReply>;
 
 /** Calls are spaced a little wider than the rate, so that those that the network bunches still keep to it. */
-export const PACE = 1.04;
+export const PACE = 1.05;
+/** The longest that an attempt keeps silent. */
+export const IDLE_AGAIN_MS = 500;
+export const NO_PERMITS: PermitReply = { admitted: false, grants: [], againMs: 100 };
 const MIN_AGAIN_MS = 25;
 /** Attempts ask less often the more they are, which holds them to 500 idle requests a second. */
 const AGAIN_MS_PER_ATTEMPT = 2;
@@ -66,6 +72,12 @@ interface Pace {
   pausedUntil: number;
 }
 
+/** One of several that share the limits with no word between them. They take turns by the clock on the wall. */
+export interface Lane {
+  index: number;
+  count: number;
+}
+
 export class Allotments {
   private readonly holders = new Map<number, Holder>();
   private readonly paces = new Map<string, Pace>();
@@ -75,13 +87,23 @@ export class Allotments {
   constructor(
     private readonly isRunning: (attempt: number) => boolean,
     inherited: Iterable<number> = [],
+    private readonly lane?: Lane,
   ) {
     this.unheard = new Set(inherited);
   }
 
-  /** The attempt has said that it calls no service. */
+  /** The attempt has said that it calls no service. A request may have overtaken that, so its permits stand. */
   holdsNothing(attempt: number): void {
     this.unheard.delete(attempt);
+  }
+
+  /** The attempt is over, and so are its calls. */
+  release(attempt: number): void {
+    this.holders.delete(attempt);
+  }
+
+  knows(attempt: number): boolean {
+    return this.holders.has(attempt);
   }
 
   /** The figures of the attempts that still run. */
@@ -92,11 +114,12 @@ export class Allotments {
   allot(attempt: number, request: PermitRequest, now: number): PermitReply {
     this.forgetEnded(now);
     const againMs = Math.max(MIN_AGAIN_MS, this.holders.size * AGAIN_MS_PER_ATTEMPT);
-    if (request.sequence <= (this.holders.get(attempt)?.request.sequence ?? 0)) return { grants: [], againMs };
+    if (request.sequence <= (this.holders.get(attempt)?.request.sequence ?? 0)) return NO_PERMITS;
 
     const held = new Map(request.asks.map((ask) => [ask.service, ask.held]));
     this.holders.set(attempt, { request, held });
     const isInherited = this.unheard.delete(attempt);
+    let nextChance = now + IDLE_AGAIN_MS;
     const grants = request.asks.map((ask) => {
       const pace = this.paces.get(ask.service) ?? { nextStart: now, pausedUntil: now };
       this.paces.set(ask.service, pace);
@@ -105,19 +128,27 @@ export class Allotments {
       const paused = pace.pausedUntil > now;
       const startsMs = paused || this.unheard.size > 0 ? [] : this.book(ask, pace, now, againMs * ROUNDS_AHEAD);
       held.set(ask.service, ask.held + startsMs.length);
+      const isOutOfTime = ask.wanted > startsMs.length && ask.held + startsMs.length === 0;
+      if (!isOutOfTime) nextChance = now;
+      else nextChance = Math.min(nextChance, Math.max(pace.nextStart, pace.pausedUntil) - 2 * againMs);
       return { startsMs, paused };
     });
-    return { grants, againMs };
+    return { admitted: true, grants, againMs: grants.length > 0 ? Math.max(againMs, nextChance - now) : againMs };
   }
 
   private book({ service, intervalMs, concurrency, wanted }: Ask, pace: Pace, now: number, aheadMs: number): number[] {
-    let free = concurrency || Infinity;
+    const { lane } = this;
+    const stepMs = intervalMs * PACE;
+    let free = concurrency > 0 ? Math.max(1, Math.floor(concurrency / (lane?.count ?? 1))) : Infinity;
     for (const { held } of this.holders.values()) free -= held.get(service) ?? 0;
     const startsMs: number[] = [];
-    while (startsMs.length < Math.min(wanted, free, MAX_PERMITS) && pace.nextStart <= now + aheadMs) {
-      const start = Math.max(now, pace.nextStart);
+    while (startsMs.length < Math.min(wanted, free, MAX_PERMITS)) {
+      const earliest = Math.max(now, pace.nextStart);
+      const start = lane && stepMs > 0 ? nextTurn(lane, earliest, stepMs) : earliest;
+      if (start > now + aheadMs) break;
       startsMs.push(start - now);
-      pace.nextStart = start + intervalMs * PACE;
+      // Half a step leads to a lane's next turn whatever the rounding.
+      pace.nextStart = start + (lane ? stepMs / 2 : stepMs);
     }
     return startsMs;
   }
@@ -131,4 +162,8 @@ export class Allotments {
       if (!holdsAny || now - holder.endedAt >= LINGER_MS) this.holders.delete(attempt);
     }
   }
+}
+
+function nextTurn({ index, count }: Lane, earliest: number, stepMs: number): number {
+  return (Math.ceil((earliest / stepMs - index) / count) * count + index) * stepMs;
 }

@@ -54,6 +54,6 @@ export function defineService(options: unknown): (argument: unknown) => Promise<
   const slot = hostSlot();
   slot.defined.set(service.name, service);
   return (argument) =>
-    slot.current()?.request(service, argument) ??
+    (slot.current() ?? slot.fallback)?.request(service, argument) ??
     Promise.reject(new Error(`the service "${service.name}" can be called only while a task runs, as in mapAsync`));
 }

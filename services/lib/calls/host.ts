@@ -1,4 +1,5 @@
 // A plugin's bundle has its own copy of `defineService`, so it finds the running task through a global.
+import type { JobShape } from '../job/spec.js';
 import type { Service } from './service.js';
 
 export interface ServiceHost {
@@ -9,6 +10,8 @@ interface HostSlot {
   /** The services that code in this process has defined, by name. */
   defined: Map<string, Service>;
   current(): ServiceHost | undefined;
+  /** For calls outside any task. Only the package sets it, so a plugin cannot pay for a call each time it loads. */
+  fallback?: ServiceHost;
 }
 
 /** Calls that a task keeps ready for a service with no `concurrency`: at least, and at most. */
@@ -33,4 +36,10 @@ export function rowsToFillBatches(): number | undefined {
     return batch * Math.max(2, Math.min(calls, Math.floor(MAX_ROWS / batch)));
   });
   return rows.length === 0 ? undefined : Math.max(...rows);
+}
+
+/** Notes the services that the plugin has defined. A coordinator of the first release would give them no permits. */
+export function withServiceLimits(shape: JobShape): JobShape {
+  const services = [...hostSlot().defined.values()].map(({ name, concurrency }) => ({ name, concurrency }));
+  return services.length === 0 ? shape : { ...shape, services, version: 2 };
 }

@@ -15,6 +15,7 @@ export type FailureCode =
   | 'input-changed'
   | 'path-unreachable'
   | 'limit-exceeded'
+  | 'service-failed'
   // A death, which has a limit of its own.
   | 'process-died'
   | 'lease-expired'

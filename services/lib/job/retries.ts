@@ -8,6 +8,7 @@ const FATAL: readonly string[] = [
   'input-changed',
   'path-unreachable',
   'limit-exceeded',
+  'service-failed',
 ] satisfies FailureCode[];
 
 /** No retry can help. */

@@ -117,6 +117,8 @@ export interface JobShape {
   now?: number;
   /** The checkpoints that its inputs lie in, which must not be pruned while it runs. */
   checkpoints?: { name: string; key: string }[];
+  /** Those that the plugin defines as it loads. */
+  services?: { name: string; concurrency?: number }[];
   /** 2 if a worker of the first release would get it wrong. */
   version?: SpecVersion;
 }

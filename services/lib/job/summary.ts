@@ -1,3 +1,5 @@
+import type { ServiceFigures } from '../calls/figures.js';
+
 export const SUMMARY_VERSION = 1;
 
 /** The contents of `_SUCCESS`. Later releases may add fields, and never change these. */
@@ -21,6 +23,8 @@ export interface Summary {
   badRecords: { count: number; files: PublishedFile[] };
   /** One entry per step or stage, or per round of a step that repeats. */
   steps: StepSummary[];
+  /** By name, what the services cost the accepted attempts. Absent if none was called. */
+  services?: Record<string, ServiceFigures>;
   /** Under `--incremental`: how many of the tasks were taken from the cache. */
   reusedTasks?: number;
   /** On a cluster: the share of the shuffled and broadcast bytes that tasks found on their own worker. */

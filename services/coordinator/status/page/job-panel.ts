@@ -4,7 +4,7 @@ import { attemptCard } from './attempt-card.js';
 import { h, type Child } from './dom.js';
 import { failuresCard, failureText } from './failures-card.js';
 import { badge } from './parts.js';
-import { countersCard, hotKeysCard, stagesCard } from './table-cards.js';
+import { countersCard, hotKeysCard, servicesCard, stagesCard } from './table-cards.js';
 import { timelineCard } from './timeline-card.js';
 
 export function jobPanel({ jobs, workers, selected, nowMs }: StatusView, attemptId: number): HTMLElement {
@@ -27,6 +27,7 @@ export function jobPanel({ jobs, workers, selected, nowMs }: StatusView, attempt
     ),
     tiles(selected, nowMs),
     stagesCard(selected),
+    servicesCard(selected),
     timelineCard(selected, attemptId, attemptCard(selected, attemptId)),
     h('div.columns', countersCard(selected), hotKeysCard(selected)),
     failuresCard(selected),

@@ -1,3 +1,4 @@
+import { figuresOf } from '../../../lib/calls/figures.js';
 import { counted, formatBytes, formatCount, formatDuration } from '../../../lib/job/units.js';
 import { enumWord } from '../../../lib/rpc/enum-word.js';
 import type { Pass } from '../../../lib/rpc/generated/mr/v1/jobs.js';
@@ -56,6 +57,16 @@ export function countersCard({ job }: JobView): HTMLElement {
   const skipped = job.badRecords > 0 && h('span.alarm', `${counted(job.badRecords, 'bad record')} skipped`);
   const body = rows.length > 0 ? table(['Counter', 'Total'], rows) : empty('Nothing has been counted.');
   return card('counters', 'Counters', skipped, body);
+}
+
+export function servicesCard({ job }: JobView): HTMLElement | false {
+  const rows = Object.entries(figuresOf(job.tallies)).map(([name, { calls, remembered, retries, waitedMs }]) => [
+    clipped(name),
+    ...[calls, remembered, retries].map(formatCount),
+    formatDuration(waitedMs),
+  ]);
+  const headings = ['Service', 'Calls', 'Answers remembered', 'Retries', 'Waited'];
+  return rows.length > 0 && card('services', 'Services', false, table(headings, rows));
 }
 
 export function hotKeysCard({ job }: JobView): HTMLElement {

@@ -357,10 +357,12 @@ export interface ReportMapTaskRequest {
   result?: TaskResult | undefined;
   failure?: Failure | undefined;
   log?: LogChunk | undefined;
+  permits?: PermitRequest | undefined;
 }
 
 export interface ReportMapTaskResponse {
   verdict: Verdict;
+  permits?: PermitReply | undefined;
 }
 
 export interface ReportReduceTaskRequest {
@@ -372,10 +374,12 @@ export interface ReportReduceTaskRequest {
   result?: TaskResult | undefined;
   failure?: Failure | undefined;
   log?: LogChunk | undefined;
+  permits?: PermitRequest | undefined;
 }
 
 export interface ReportReduceTaskResponse {
   verdict: Verdict;
+  permits?: PermitReply | undefined;
 }
 
 export interface Progress {
@@ -386,7 +390,59 @@ export interface Progress {
   /** The function and record in hand, for the message if the attempt stalls. */
   activity: string;
   /** Of a reduce, once it has fetched its input. */
-  inputBytes?: number | undefined;
+  inputBytes?:
+    | number
+    | undefined;
+  /** The attempt has asked for permits. Its calls may be paid for, so it gets no backup. */
+  callsServices?: boolean | undefined;
+}
+
+/**
+ * With a heartbeat: asks leave to call services. It states all that the attempt holds, so a lost reply does no harm,
+ * and a coordinator that has restarted learns everything anew. All times are relative.
+ */
+export interface PermitRequest {
+  /** Grows with each request of an attempt, from 1. One that is overtaken changes nothing. */
+  sequence: number;
+  asks: PermitAsk[];
+  /** The attempt's figures so far. */
+  tallies: { [key: string]: number };
+}
+
+export interface PermitRequest_TalliesEntry {
+  key: string;
+  value: number;
+}
+
+export interface PermitAsk {
+  service: string;
+  /** The service's limits for the whole job; 0 for none. */
+  intervalMs: number;
+  concurrency: number;
+  /** Calls that are ready, and have no permit. */
+  wanted: number;
+  /** Permits whose calls are in flight, or yet to start. */
+  held: number;
+  /** For how much longer the service has asked to be left alone. */
+  pauseMs: number;
+  /** For how much longer the attempt's last permit uses up the rate. */
+  bookedMs: number;
+}
+
+export interface PermitReply {
+  /** False while another attempt of the task is making its calls. */
+  admitted: boolean;
+  /** If admitted, one for each ask. */
+  grants: PermitGrant[];
+  /** When to ask again for what was not granted. */
+  againMs: number;
+}
+
+export interface PermitGrant {
+  /** When each call may start. */
+  startsMs: number[];
+  /** The service has asked for a pause, so the permits that are not yet used are void. */
+  paused: boolean;
 }
 
 /** What the attempt printed. The offset makes a repeated chunk harmless; a gap means that output was dropped. */
@@ -2006,6 +2062,7 @@ function createBaseReportMapTaskRequest(): ReportMapTaskRequest {
     result: undefined,
     failure: undefined,
     log: undefined,
+    permits: undefined,
   };
 }
 
@@ -2034,6 +2091,9 @@ export const ReportMapTaskRequest: MessageFns<ReportMapTaskRequest> = {
     }
     if (message.log !== undefined) {
       LogChunk.encode(message.log, writer.uint32(66).fork()).join();
+    }
+    if (message.permits !== undefined) {
+      PermitRequest.encode(message.permits, writer.uint32(74).fork()).join();
     }
     return writer;
   },
@@ -2115,6 +2175,14 @@ export const ReportMapTaskRequest: MessageFns<ReportMapTaskRequest> = {
             message.log = LogChunk.decode(reader, reader.uint32());
             continue;
           }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.permits = PermitRequest.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2146,18 +2214,24 @@ export const ReportMapTaskRequest: MessageFns<ReportMapTaskRequest> = {
       ? Failure.fromPartial(object.failure)
       : undefined;
     message.log = (object.log !== undefined && object.log !== null) ? LogChunk.fromPartial(object.log) : undefined;
+    message.permits = (object.permits !== undefined && object.permits !== null)
+      ? PermitRequest.fromPartial(object.permits)
+      : undefined;
     return message;
   },
 };
 
 function createBaseReportMapTaskResponse(): ReportMapTaskResponse {
-  return { verdict: Verdict.UNSPECIFIED };
+  return { verdict: Verdict.UNSPECIFIED, permits: undefined };
 }
 
 export const ReportMapTaskResponse: MessageFns<ReportMapTaskResponse> = {
   encode(message: ReportMapTaskResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     if (message.verdict !== Verdict.UNSPECIFIED) {
       writer.uint32(8).int32(verdictToNumber(message.verdict));
+    }
+    if (message.permits !== undefined) {
+      PermitReply.encode(message.permits, writer.uint32(18).fork()).join();
     }
     return writer;
   },
@@ -2183,6 +2257,14 @@ export const ReportMapTaskResponse: MessageFns<ReportMapTaskResponse> = {
             message.verdict = verdictFromJSON(reader.int32());
             continue;
           }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.permits = PermitReply.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2201,6 +2283,9 @@ export const ReportMapTaskResponse: MessageFns<ReportMapTaskResponse> = {
   fromPartial(object: DeepPartial<ReportMapTaskResponse>): ReportMapTaskResponse {
     const message = createBaseReportMapTaskResponse();
     message.verdict = object.verdict ?? Verdict.UNSPECIFIED;
+    message.permits = (object.permits !== undefined && object.permits !== null)
+      ? PermitReply.fromPartial(object.permits)
+      : undefined;
     return message;
   },
 };
@@ -2215,6 +2300,7 @@ function createBaseReportReduceTaskRequest(): ReportReduceTaskRequest {
     result: undefined,
     failure: undefined,
     log: undefined,
+    permits: undefined,
   };
 }
 
@@ -2243,6 +2329,9 @@ export const ReportReduceTaskRequest: MessageFns<ReportReduceTaskRequest> = {
     }
     if (message.log !== undefined) {
       LogChunk.encode(message.log, writer.uint32(66).fork()).join();
+    }
+    if (message.permits !== undefined) {
+      PermitRequest.encode(message.permits, writer.uint32(74).fork()).join();
     }
     return writer;
   },
@@ -2324,6 +2413,14 @@ export const ReportReduceTaskRequest: MessageFns<ReportReduceTaskRequest> = {
             message.log = LogChunk.decode(reader, reader.uint32());
             continue;
           }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.permits = PermitRequest.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2355,18 +2452,24 @@ export const ReportReduceTaskRequest: MessageFns<ReportReduceTaskRequest> = {
       ? Failure.fromPartial(object.failure)
       : undefined;
     message.log = (object.log !== undefined && object.log !== null) ? LogChunk.fromPartial(object.log) : undefined;
+    message.permits = (object.permits !== undefined && object.permits !== null)
+      ? PermitRequest.fromPartial(object.permits)
+      : undefined;
     return message;
   },
 };
 
 function createBaseReportReduceTaskResponse(): ReportReduceTaskResponse {
-  return { verdict: Verdict.UNSPECIFIED };
+  return { verdict: Verdict.UNSPECIFIED, permits: undefined };
 }
 
 export const ReportReduceTaskResponse: MessageFns<ReportReduceTaskResponse> = {
   encode(message: ReportReduceTaskResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     if (message.verdict !== Verdict.UNSPECIFIED) {
       writer.uint32(8).int32(verdictToNumber(message.verdict));
+    }
+    if (message.permits !== undefined) {
+      PermitReply.encode(message.permits, writer.uint32(18).fork()).join();
     }
     return writer;
   },
@@ -2392,6 +2495,14 @@ export const ReportReduceTaskResponse: MessageFns<ReportReduceTaskResponse> = {
             message.verdict = verdictFromJSON(reader.int32());
             continue;
           }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.permits = PermitReply.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2410,12 +2521,15 @@ export const ReportReduceTaskResponse: MessageFns<ReportReduceTaskResponse> = {
   fromPartial(object: DeepPartial<ReportReduceTaskResponse>): ReportReduceTaskResponse {
     const message = createBaseReportReduceTaskResponse();
     message.verdict = object.verdict ?? Verdict.UNSPECIFIED;
+    message.permits = (object.permits !== undefined && object.permits !== null)
+      ? PermitReply.fromPartial(object.permits)
+      : undefined;
     return message;
   },
 };
 
 function createBaseProgress(): Progress {
-  return { ticks: 0, fraction: 0, activity: "", inputBytes: undefined };
+  return { ticks: 0, fraction: 0, activity: "", inputBytes: undefined, callsServices: undefined };
 }
 
 export const Progress: MessageFns<Progress> = {
@@ -2431,6 +2545,9 @@ export const Progress: MessageFns<Progress> = {
     }
     if (message.inputBytes !== undefined) {
       writer.uint32(32).uint64(message.inputBytes);
+    }
+    if (message.callsServices !== undefined) {
+      writer.uint32(40).bool(message.callsServices);
     }
     return writer;
   },
@@ -2480,6 +2597,14 @@ export const Progress: MessageFns<Progress> = {
             message.inputBytes = longToNumber(reader.uint64());
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.callsServices = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2501,6 +2626,451 @@ export const Progress: MessageFns<Progress> = {
     message.fraction = object.fraction ?? 0;
     message.activity = object.activity ?? "";
     message.inputBytes = object.inputBytes ?? undefined;
+    message.callsServices = object.callsServices ?? undefined;
+    return message;
+  },
+};
+
+function createBasePermitRequest(): PermitRequest {
+  return { sequence: 0, asks: [], tallies: {} };
+}
+
+export const PermitRequest: MessageFns<PermitRequest> = {
+  encode(message: PermitRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.sequence !== 0) {
+      writer.uint32(9).double(message.sequence);
+    }
+    for (const v of message.asks) {
+      PermitAsk.encode(v!, writer.uint32(18).fork()).join();
+    }
+    globalThis.Object.entries(message.tallies).forEach(([key, value]: [string, number]) => {
+      PermitRequest_TalliesEntry.encode({ key: key as any, value }, writer.uint32(26).fork()).join();
+    });
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): PermitRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePermitRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 9) {
+              break;
+            }
+
+            message.sequence = reader.double();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.asks.push(PermitAsk.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            const entry3 = PermitRequest_TalliesEntry.decode(reader, reader.uint32());
+            if (entry3.value !== undefined) {
+              message.tallies[entry3.key] = entry3.value;
+            }
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<PermitRequest>): PermitRequest {
+    return PermitRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<PermitRequest>): PermitRequest {
+    const message = createBasePermitRequest();
+    message.sequence = object.sequence ?? 0;
+    message.asks = object.asks?.map((e) => PermitAsk.fromPartial(e)) || [];
+    message.tallies = (globalThis.Object.entries(object.tallies ?? {}) as [string, number][]).reduce(
+      (acc: { [key: string]: number }, [key, value]: [string, number]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.Number(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    return message;
+  },
+};
+
+function createBasePermitRequest_TalliesEntry(): PermitRequest_TalliesEntry {
+  return { key: "", value: 0 };
+}
+
+export const PermitRequest_TalliesEntry: MessageFns<PermitRequest_TalliesEntry> = {
+  encode(message: PermitRequest_TalliesEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== 0) {
+      writer.uint32(17).double(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): PermitRequest_TalliesEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePermitRequest_TalliesEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 17) {
+              break;
+            }
+
+            message.value = reader.double();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<PermitRequest_TalliesEntry>): PermitRequest_TalliesEntry {
+    return PermitRequest_TalliesEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<PermitRequest_TalliesEntry>): PermitRequest_TalliesEntry {
+    const message = createBasePermitRequest_TalliesEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? 0;
+    return message;
+  },
+};
+
+function createBasePermitAsk(): PermitAsk {
+  return { service: "", intervalMs: 0, concurrency: 0, wanted: 0, held: 0, pauseMs: 0, bookedMs: 0 };
+}
+
+export const PermitAsk: MessageFns<PermitAsk> = {
+  encode(message: PermitAsk, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.service !== "") {
+      writer.uint32(10).string(message.service);
+    }
+    if (message.intervalMs !== 0) {
+      writer.uint32(17).double(message.intervalMs);
+    }
+    if (message.concurrency !== 0) {
+      writer.uint32(24).uint32(message.concurrency);
+    }
+    if (message.wanted !== 0) {
+      writer.uint32(32).uint32(message.wanted);
+    }
+    if (message.held !== 0) {
+      writer.uint32(40).uint32(message.held);
+    }
+    if (message.pauseMs !== 0) {
+      writer.uint32(49).double(message.pauseMs);
+    }
+    if (message.bookedMs !== 0) {
+      writer.uint32(57).double(message.bookedMs);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): PermitAsk {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePermitAsk();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.service = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 17) {
+              break;
+            }
+
+            message.intervalMs = reader.double();
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.concurrency = reader.uint32();
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.wanted = reader.uint32();
+            continue;
+          }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.held = reader.uint32();
+            continue;
+          }
+          case 6: {
+            if (tag !== 49) {
+              break;
+            }
+
+            message.pauseMs = reader.double();
+            continue;
+          }
+          case 7: {
+            if (tag !== 57) {
+              break;
+            }
+
+            message.bookedMs = reader.double();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<PermitAsk>): PermitAsk {
+    return PermitAsk.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<PermitAsk>): PermitAsk {
+    const message = createBasePermitAsk();
+    message.service = object.service ?? "";
+    message.intervalMs = object.intervalMs ?? 0;
+    message.concurrency = object.concurrency ?? 0;
+    message.wanted = object.wanted ?? 0;
+    message.held = object.held ?? 0;
+    message.pauseMs = object.pauseMs ?? 0;
+    message.bookedMs = object.bookedMs ?? 0;
+    return message;
+  },
+};
+
+function createBasePermitReply(): PermitReply {
+  return { admitted: false, grants: [], againMs: 0 };
+}
+
+export const PermitReply: MessageFns<PermitReply> = {
+  encode(message: PermitReply, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.admitted !== false) {
+      writer.uint32(8).bool(message.admitted);
+    }
+    for (const v of message.grants) {
+      PermitGrant.encode(v!, writer.uint32(18).fork()).join();
+    }
+    if (message.againMs !== 0) {
+      writer.uint32(25).double(message.againMs);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): PermitReply {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePermitReply();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.admitted = reader.bool();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.grants.push(PermitGrant.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 3: {
+            if (tag !== 25) {
+              break;
+            }
+
+            message.againMs = reader.double();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<PermitReply>): PermitReply {
+    return PermitReply.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<PermitReply>): PermitReply {
+    const message = createBasePermitReply();
+    message.admitted = object.admitted ?? false;
+    message.grants = object.grants?.map((e) => PermitGrant.fromPartial(e)) || [];
+    message.againMs = object.againMs ?? 0;
+    return message;
+  },
+};
+
+function createBasePermitGrant(): PermitGrant {
+  return { startsMs: [], paused: false };
+}
+
+export const PermitGrant: MessageFns<PermitGrant> = {
+  encode(message: PermitGrant, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.startsMs.length !== 0) {
+      writer.uint32(10).fork();
+      for (const v of message.startsMs) {
+        writer.double(v);
+      }
+      writer.join();
+    }
+    if (message.paused !== false) {
+      writer.uint32(16).bool(message.paused);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): PermitGrant {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePermitGrant();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag === 9) {
+              message.startsMs.push(reader.double());
+
+              continue;
+            }
+
+            if (tag === 10) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.startsMs.push(reader.double());
+              }
+
+              continue;
+            }
+
+            break;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.paused = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<PermitGrant>): PermitGrant {
+    return PermitGrant.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<PermitGrant>): PermitGrant {
+    const message = createBasePermitGrant();
+    message.startsMs = object.startsMs?.map((e) => e) || [];
+    message.paused = object.paused ?? false;
     return message;
   },
 };
