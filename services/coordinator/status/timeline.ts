@@ -1,3 +1,4 @@
+import { figuresOf } from '../../lib/calls/figures.js';
 import { enumWord } from '../../lib/rpc/enum-word.js';
 import type { Attempt, Job, Task } from '../../lib/rpc/generated/mr/v1/jobs.js';
 import type { FailureGroup, StageTiming, Timeline, TimelineAttempt } from './view.js';
@@ -65,10 +66,12 @@ export class TimelineBuilder {
       const medianMs = Float64Array.from(acceptedMs).sort()[(acceptedMs.length - 1) >> 1] ?? 0;
       stages.set(key, { pass, kind, durationMs: endMs - startMs, medianMs });
     }
+    // Tasks that call services take as long as they are kept waiting for their turn.
+    const isPaced = Object.keys(figuresOf(this.job.tallies)).length > 0;
     for (const attempt of this.attempts) {
       const { medianMs } = stages.get(stageKey(attempt))!;
       // The extra second keeps the noise among very short tasks from being marked.
-      attempt.straggler = medianMs > 0 && attempt.durationMs > 2 * medianMs + 1000;
+      attempt.straggler = !isPaced && medianMs > 0 && attempt.durationMs > 2 * medianMs + 1000;
     }
     return {
       startMs: this.startMs,

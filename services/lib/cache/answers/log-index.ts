@@ -140,13 +140,14 @@ function chooseLogs(
   exists: (log: string) => boolean,
 ): { logs: Coverage[]; numbers: number[][] } {
   const best = new Map<string, Coverage>();
-  for (const coverage of sources.flatMap(({ logs }) => logs)) {
+  const offered = sources.map(({ logs }) => logs);
+  for (const coverage of offered.flat()) {
     const [log, bytes] = coverage;
     if (exists(log) && bytes > (best.get(log)?.[1] ?? -1)) best.set(log, coverage);
   }
   const logs = [...best.values()];
   const numberOf = new Map(logs.map((coverage, number) => [coverage, number]));
-  return { logs, numbers: sources.map((source) => source.logs.map((coverage) => numberOf.get(coverage) ?? -1)) };
+  return { logs, numbers: offered.map((each) => each.map((coverage) => numberOf.get(coverage) ?? -1)) };
 }
 
 function prefixOf(word: number, bits: number): number {
