@@ -62,4 +62,6 @@ function remove(folder: string): void {
   rmSync(folder, { recursive: true, force: true });
 }
 
-hostSlot().fallback ??= { request: (service, argument) => (spells.get(service) ?? new Spell(service)).request(argument) };
+hostSlot().fallback ??= {
+  request: (service, argument) => (spells.get(service) ?? new Spell(service)).request(argument),
+};

@@ -121,11 +121,7 @@ export class RunnerPool {
     await Promise.all(this.endings);
   }
 
-  private async execute(
-    runner: Runner,
-    assignment: Assignment,
-    listeners: AttemptListeners,
-  ): Promise<TaskOutcome> {
+  private async execute(runner: Runner, assignment: Assignment, listeners: AttemptListeners): Promise<TaskOutcome> {
     const { pluginPath, jobId, attemptId, kind, index } = assignment;
     const { profiling } = this;
     const profilePath = profiling && join(profiling.folder, `${jobId}-${attemptId}-${kind}-${index}.cpuprofile`);

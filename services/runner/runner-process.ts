@@ -6,7 +6,16 @@ import { errorMessage, type Failure, failure } from '../lib/job/failure.js';
 import { packageFile } from '../lib/job/package-files.js';
 import { HeapWatch, outOfMemory, residentLimitBytes } from './memory-limits.js';
 import { ALLOCATOR_ENVIRONMENT, heapFlags } from './memory-settings.js';
-import { MAIN_FD, type PermitsWanted, receive, type Reply, type Report, type Request, send, WATCHDOG_FD } from './messages.js';
+import {
+  MAIN_FD,
+  type PermitsWanted,
+  receive,
+  type Reply,
+  type Report,
+  type Request,
+  send,
+  WATCHDOG_FD,
+} from './messages.js';
 import { killTree, TREE_OPTIONS } from './process-tree.js';
 import type { TaskProgress } from '../task/progress-board.js';
 

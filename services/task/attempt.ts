@@ -72,7 +72,9 @@ export class Attempt {
     task.signal?.addEventListener('abort', interrupt);
     try {
       task.signal?.throwIfAborted();
-      const result = await withServices(task, { signal: attempt.ending.signal, interrupt: endWith }, () => work(attempt));
+      const result = await withServices(task, { signal: attempt.ending.signal, interrupt: endWith }, () =>
+        work(attempt),
+      );
       attempt.check();
       const counters = attempt.counters.toRecord();
       return { counters, outputs: [], digest: '', badRecords: 0, boundaries: [], hotKeys: [], ...result };

@@ -77,7 +77,10 @@ export function faultOf({ name, remember }: Service, trouble: Trouble, cache: st
         hint: 'With "batch", it must return one answer or Error for each argument, in their order.',
       });
     case 'unstorable':
-      return new MillraceError('plugin-invalid', `${service} cannot remember an answer: ${errorMessage(trouble.error)}`);
+      return new MillraceError(
+        'plugin-invalid',
+        `${service} cannot remember an answer: ${errorMessage(trouble.error)}`,
+      );
     case 'namesake':
       return new MillraceError('plugin-invalid', `two services are named "${name}"`, {
         hint: 'Give each a name of its own, and define it once, outside the function that calls it.',

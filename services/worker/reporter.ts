@@ -2,7 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { NO_PERMITS, type PermitReply, type PermitRequest } from '../lib/calls/allotments.js';
 import type { TaskOutcome } from '../lib/job/spec.js';
 import { RpcError, type CoordinatorApi } from '../lib/rpc/api.js';
-import type { MapTask, Progress, ReduceTask, ReportMapTaskRequest, ReportMapTaskResponse, Verdict } from '../lib/rpc/generated/mr/v1/mr.js';
+import type {
+  MapTask,
+  Progress,
+  ReduceTask,
+  ReportMapTaskRequest,
+  ReportMapTaskResponse,
+  Verdict,
+} from '../lib/rpc/generated/mr/v1/mr.js';
 import type { Link } from './link.js';
 import { LogTail } from './log-tail.js';
 
@@ -29,7 +36,10 @@ export class Reporter {
     for (;;) {
       await sleep(intervalMs, undefined, { signal });
       // Work goes on while the coordinator is away: it renews every lease when it comes back.
-      const report: Report = { state: 'ATTEMPT_STATE_RUNNING', progress: { ...progress(), callsServices: this.callsServices } };
+      const report: Report = {
+        state: 'ATTEMPT_STATE_RUNNING',
+        progress: { ...progress(), callsServices: this.callsServices },
+      };
       const verdict = await this.send(report, signal).catch(() => {});
       if (verdict === 'VERDICT_ABANDON') return;
     }

@@ -82,8 +82,10 @@ function addJobGauges(add: AddGauge, jobs: Job[]): void {
   ]);
   addPerJob('records', 'Records into and out of accepted attempts.', (job) => traffic(job, 'records'));
   addPerJob('bytes', 'Bytes into and out of accepted attempts.', (job) => traffic(job, 'bytes'));
-  const perService = (figure: keyof ServiceFigures, unit = 1) => (job: Job): Sample[] =>
-    Object.entries(figuresOf(job.tallies)).map(([service, figures]) => [figures[figure] / unit, { service }]);
+  const perService =
+    (figure: keyof ServiceFigures, unit = 1) =>
+    (job: Job): Sample[] =>
+      Object.entries(figuresOf(job.tallies)).map(([service, figures]) => [figures[figure] / unit, { service }]);
   addPerJob('service_calls', 'Calls made to a service, retries among them.', perService('calls'));
   addPerJob('service_remembered', 'Answers that took no call.', perService('remembered'));
   addPerJob('service_retries', 'Calls that were tried again.', perService('retries'));

@@ -76,7 +76,9 @@ export class Switchboard implements ServiceHost {
         if (this.ending.signal.aborted) return;
         const { cache, scratch } = options;
         const opening =
-          service.remember && cache !== undefined ? openAnswers(cache, service.name, scratch) : temporaryAnswers(scratch);
+          service.remember && cache !== undefined
+            ? openAnswers(cache, service.name, scratch)
+            : temporaryAnswers(scratch);
         this.stores.push(opening);
         caller.begin((await opening).store);
       })
