@@ -9,6 +9,7 @@ const COMMANDS = new Map<string, (args: string[]) => Promise<number>>([
   ['worker', async (args) => (await import('./worker-command.js')).workerCommand(args)],
   ['sequential', async (args) => (await import('./sequential-command.js')).sequentialCommand(args)],
   ['schema', async (args) => (await import('./schema-command.js')).schemaCommand(args)],
+  ['cache', async (args) => (await import('./cache-command.js')).cacheCommand(args)],
   ['status', async (args) => (await import('./cluster-commands.js')).statusCommand(args)],
   ['cancel', async (args) => (await import('./cluster-commands.js')).cancelCommand(args)],
   ['logs', async (args) => (await import('./cluster-commands.js')).logsCommand(args)],

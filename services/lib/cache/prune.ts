@@ -21,7 +21,6 @@ export interface PruneRule {
   unusedForMs?: number;
   /** The longest unused go, until those chosen take no more than this. */
   maxBytes?: number;
-  dryRun?: boolean;
 }
 
 export interface Pruned {
@@ -39,14 +38,20 @@ export async function listCache(cache: Cache, kinds: readonly EntryKind[] = ENTR
     await mapInParallel(folders, PARALLEL_ENTRIES, async ({ name: folderName, location: folder }) => {
       const label = await readJson<Partial<Label>>(cache, joinLocation(folder, LABEL));
       const name = typeof label?.name === 'string' ? label.name : folderName.replace(/-[0-9a-f]+$/, '');
-      entries.push({ kind, name, folder, bytes: await bytesUnder(cache, folder), usedAt: Number(label?.usedAt) || 0 });
+      entries.push({
+        kind,
+        name,
+        folder,
+        bytes: await bytesUnder(cache, folder),
+        usedAt: new Date(Number(label?.usedAt)).getTime() || 0,
+      });
     });
   }
   return entries.sort((a, b) => b.usedAt - a.usedAt || (a.folder < b.folder ? -1 : 1));
 }
 
 export async function pruneCache(cache: Cache, rule: PruneRule, now = Date.now()): Promise<Pruned> {
-  const { names, unusedForMs = Infinity, maxBytes = Infinity, dryRun = false } = rule;
+  const { names, unusedForMs = Infinity, maxBytes = Infinity } = rule;
   const hasLimit = rule.unusedForMs !== undefined || rule.maxBytes !== undefined;
   const entries = await listCache(cache);
   const chosen = entries.filter(({ kind, name }) => (names ? names.includes(name) : kind !== 'answers'));
@@ -55,7 +60,7 @@ export async function pruneCache(cache: Cache, rule: PruneRule, now = Date.now()
   const inUse: ListedEntry[] = [];
   for (const entry of chosen.reverse()) {
     if (hasLimit && bytes <= maxBytes && now - entry.usedAt < unusedForMs) break;
-    if (dryRun || (await removeEntry(cache, entry.folder))) {
+    if (await removeEntry(cache, entry.folder)) {
       removed.add(entry);
       bytes -= entry.bytes;
     } else inUse.push(entry);
