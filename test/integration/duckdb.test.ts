@@ -1,9 +1,6 @@
-import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { folder, mr, resultLines } from '../support/mr.js';
-
-const duckdb = (cwd, sql) =>
-  JSON.parse(execFileSync('duckdb', ['-json', '-c', sql], { cwd, encoding: 'utf8' }) || '[]');
+import { duckdb } from '../support/peers.js';
 
 const copying = (input, output, row = 'row') => `export default {
   input: ${JSON.stringify(input)},

@@ -1,8 +1,7 @@
 // DuckDB, pyarrow and Spark read our tables with no options.
-import { execFileSync } from 'node:child_process';
 import { readdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import { folder, mr } from '../support/mr.js';
+import { duckdb, python } from '../support/peers.js';
 
 const TYPES = {
   price: 'decimal(9,2)',
@@ -95,23 +94,17 @@ async function run(name: string, job = JOBS[name]) {
   expect(code === 0 || stderr).toBe(true);
 }
 
-const duckdb = (sql) => JSON.parse(execFileSync('duckdb', ['-json', '-c', sql], { cwd, encoding: 'utf8' }) || '[]');
-
-/** The Python that came with Spark has pyarrow too. */
-function python(program: string, ...args: string[]) {
-  const path = join(dirname(String(execFileSync('which', ['spark-submit']))), 'python3');
-  const env = { ...process.env, PYSPARK_PYTHON: path, SPARK_LOCAL_IP: '127.0.0.1', TZ: 'UTC' };
-  return JSON.parse(String(execFileSync(path, ['-c', program, ...args], { cwd, env, stdio: 'pipe' })));
-}
-
 test.each([
   ['flat/*.parquet', ROWS],
   ['parts/**/*.parquet', PARTITIONED],
 ])('DuckDB reads %s', async (files, rows) => {
   await run(files.split('/')[0]);
   const plain = `FROM '${files}' SELECT * REPLACE (id::TEXT AS id, epoch_ms("at") AS "at", price::TEXT AS price, wide::TEXT AS wide)`;
-  expect(duckdb(`SELECT to_json(t) AS row FROM (${plain}) AS t ORDER BY n`).map(({ row }) => row)).toEqual(rows);
-  const types = duckdb(`FROM (DESCRIBE FROM '${files}')`).map((column) => [column.column_name, column.column_type]);
+  expect(duckdb(cwd, `SELECT to_json(t) AS row FROM (${plain}) AS t ORDER BY n`).map(({ row }) => row)).toEqual(rows);
+  const types = duckdb(cwd, `FROM (DESCRIBE FROM '${files}')`).map((column) => [
+    column.column_name,
+    column.column_type,
+  ]);
   expect(Object.fromEntries(types)).toMatchObject({
     id: 'BIGINT',
     n: 'DOUBLE',
@@ -125,7 +118,7 @@ test.each([
 test('DuckDB reads the CSV files, whose columns agree', async () => {
   await run('csv');
   expect(
-    duckdb(`SELECT n::INT AS n, id::TEXT AS id, late::BOOLEAN::INT AS late FROM 'csv/*.csv.zst' ORDER BY n`),
+    duckdb(cwd, `SELECT n::INT AS n, id::TEXT AS id, late::BOOLEAN::INT AS late FROM 'csv/*.csv.zst' ORDER BY n`),
   ).toEqual(ROWS.map(({ n, id, late }) => ({ n, id, late: late && 1 })));
 });
 
@@ -135,7 +128,7 @@ test('pyarrow and Spark read both folders, and Spark filters by their statistics
   expect(readdirSync(`${cwd}/flat`)).toHaveLength(5);
   expect(readdirSync(`${cwd}/parts`)).toEqual(['_SUCCESS', 'part=0', 'part=1']);
   const types = { id: 'bigint', at: 'timestamp', wide: 'decimal(38,3)', day: 'date', vector: 'array<float>' };
-  expect(python(READ_IN_PYTHON, 'flat', 'parts')).toEqual(
+  expect(python(cwd, READ_IN_PYTHON, 'flat', 'parts')).toEqual(
     [ROWS, PARTITIONED].map((rows) => {
       return { pyarrow: rows, spark: rows, types: expect.objectContaining(types), filtered: [1, 1, 1, 1] };
     }),
@@ -172,5 +165,5 @@ def holds(group, index):
     return [stated.min, stated.max, stated.null_count] == [*compute.min_max(values).as_py().values(), values.null_count]
 print(json.dumps([[holds(group, index) for index in range(${names.length})] for group in range(file.num_row_groups)]))`;
   const holds = names.map(() => true);
-  expect(python(compare)).toEqual([holds, holds]);
+  expect(python(cwd, compare)).toEqual([holds, holds]);
 });

@@ -11,6 +11,8 @@ export interface ReadOptions extends InputOptions {
   scratch?: string;
   /** A local folder that outlives the task, where the readers of one file leave each other its line counts. */
   sharedScratch?: string;
+  /** The task's `--memory`. */
+  memoryBytes?: number;
   /** Only the split's first records will be taken, and only to choose range boundaries. */
   isSample?: boolean;
   /** Adds to one of the job's counters. */

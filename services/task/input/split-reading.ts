@@ -40,6 +40,7 @@ export class SplitReading {
       scratch: task.scratch,
       // Every engine keeps its attempts' folders in a private one, which it removes in the end.
       sharedScratch: dirname(task.scratch),
+      memoryBytes: task.plan.settings.memoryBytes,
       isSample,
       count,
       demand: split.fromStep ? undefined : demandOfJob(task.plan, source, limit < Infinity),

@@ -20,7 +20,7 @@ export function openParquet(ranges: ByteRanges, split: Split, options: ReadOptio
   return blamingFile(split, async () => {
     const footer = await readFooter(ranges);
     const chosen = chooseFields(split, footer.schema, options);
-    const memory = new PageMemory(split, chosen.flatMap(({ shape }) => leavesOf(shape)).length);
+    const memory = new PageMemory(split, chosen.flatMap(({ shape }) => leavesOf(shape)).length, options.memoryBytes);
     const file = { footer, reads: new JoinedReads(ranges), memory };
     const fields = await Promise.all(chosen.map((field) => openField(field, file, options)));
     const byName = new Map(fields.map((field) => [field.name, field]));
