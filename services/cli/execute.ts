@@ -44,7 +44,7 @@ export async function executeJob(job: Partial<LaunchOptions> & { plugin: string 
     // Other machines are far likelier to share the working folder than the temporary one.
     const scratch = isLocal ? flags.scratch : (flags.scratch ?? '.');
     await deliver({ output, scratch, json: flags.json, bytesOnly: job.layout === 'hadoop', signal }, (folder) => {
-      const launched = { ...options, output: folder, journaled: output !== undefined };
+      const launched = { ...options, output: folder, journaled: output !== undefined, temporary: output === undefined };
       if (isSpark) return launchOnSpark(launched, flags);
       return withProgress((onProgress) =>
         launch({ ...launched, onProgress, serve: (jobs) => startStatusPage(jobs, flags) }),

@@ -1,5 +1,4 @@
-import { readFileSync } from 'node:fs';
-import { packageFile } from '../lib/job/package-files.js';
+import { releaseVersion } from '../lib/job/package-files.js';
 import { nearest } from '../lib/job/suggest.js';
 import { EXIT } from './exit.js';
 import { overviewHelp } from './help.js';
@@ -17,7 +16,7 @@ export function overview(args: string[]): number {
     throw wrongCall(`unknown command '${args[0]}'${meant ? `; did you mean ${meant}?` : ''}`, 'mr');
   }
   if (args.includes('--version')) {
-    console.log((JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as { version: string }).version);
+    console.log(releaseVersion());
   } else if (args.includes('--help') || args.includes('-h')) console.log(overviewHelp());
   else throw wrongCall('the command must come first', 'mr');
   return EXIT.success;

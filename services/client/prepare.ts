@@ -20,6 +20,8 @@ export interface PrepareOptions extends Omit<RunOptions, 'plugin'> {
   prebuilt?: boolean;
   name?: string;
   layout?: OutputTarget['layout'];
+  /** The output folder is made for this run alone. */
+  temporary?: boolean;
 }
 
 export interface PrepareContext {
@@ -106,7 +108,7 @@ async function prepare(options: PrepareOptions, context: PrepareContext): Promis
     // A coordinator of the first release knows only `overwrite`, and would remove the partitions that are to be kept.
     output: options.overwritePartitions
       ? { location, overwrite: false, overwritePartitions: true, layout }
-      : { location, overwrite, layout },
+      : { location, overwrite, layout, ...(options.temporary && { temporary: true }) },
     settings,
   };
   return { spec, paths };

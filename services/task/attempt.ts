@@ -3,7 +3,7 @@ import { types } from 'node:util';
 import type { Allot } from '../lib/calls/allotments.js';
 import type { JobDefinition, StepDefinition, TaskContext } from '../lib/job/definition.js';
 import type { MillraceError } from '../lib/job/failure.js';
-import type { PassPlan, TaskResult } from '../lib/job/spec.js';
+import { type PassPlan, TALLIES, type TaskResult } from '../lib/job/spec.js';
 import { asFault } from '../lib/records/refusals.js';
 import type { Storage } from '../lib/storage/storage.js';
 import { AttemptEnding } from './attempt-ending.js';
@@ -54,6 +54,7 @@ export class Attempt {
   private onFailed = (): void => {};
   private firstFault?: MillraceError;
   private takesEffects = true;
+  private usedIndex = false;
 
   private constructor(readonly task: Task) {
     this.step = task.job.steps[task.plan.step];
@@ -76,6 +77,7 @@ export class Attempt {
         work(attempt),
       );
       attempt.check();
+      if (attempt.usedIndex && task.plan.settings.incremental) result.tallies = { ...result.tallies, [TALLIES.usedIndex]: 1 };
       const counters = attempt.counters.toRecord();
       return { counters, outputs: [], digest: '', badRecords: 0, boundaries: [], hotKeys: [], ...result };
     } catch (error) {
@@ -117,6 +119,12 @@ export class Attempt {
     }
   };
 
+  /** The task's index, for whatever lets it into the result. Under --incremental no task with another can reuse that. */
+  readIndex(): number {
+    this.usedIndex = true;
+    return this.task.index;
+  }
+
   /** Starts a file that will be published as `name` if this attempt is accepted. */
   stage(name: string): StagedWriter {
     const { attemptId, plan, storage, scratch } = this.task;
@@ -132,7 +140,8 @@ export class Attempt {
   }
 
   createContext(stage: TaskContext['stage'], { emit, write, count }: Effects): OpenContext {
-    const { jobId, attemptId, index, plan, files, scratch, board } = this.task;
+    const { jobId, attemptId, plan, files, scratch, board } = this.task;
+    const readIndex = (): number => this.readIndex();
     return {
       emit,
       write,
@@ -145,7 +154,7 @@ export class Attempt {
       file: '',
       signal: this.ending.signal,
       progress: board.tick,
-      task: { job: jobId, index, attempt: attemptId, reducers: plan.reducers, round: plan.round, scratch },
+      task: { job: jobId, get index(): number { return readIndex(); }, attempt: attemptId, reducers: plan.reducers, round: plan.round, scratch },
     };
   }
 

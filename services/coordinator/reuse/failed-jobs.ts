@@ -3,6 +3,7 @@ import { CacheEntry, removeEntry } from '../../lib/cache/entry.js';
 import type { Cache } from '../../lib/cache/layout.js';
 import { listCache } from '../../lib/cache/prune.js';
 import type { JobSpec, StagedFile } from '../../lib/job/spec.js';
+import { GiB } from '../../lib/job/units.js';
 import { copyFile } from '../../lib/storage/copy.js';
 import { joinLocation } from '../../lib/storage/locations.js';
 import { mapInParallel } from '../../lib/storage/parallel.js';
@@ -13,6 +14,8 @@ import type { Job } from '../scheduler/state.js';
 
 const FILES_AT_ONCE = 8;
 const JOBS_KEPT = 5;
+/** For all but the latest, which is kept whatever its size. */
+const OLDER_BYTES_KEPT = 10 * GiB;
 const KEPT_FOR_MS = 7 * 24 * 3600 * 1000;
 
 /** A stored format. Its work is in the form of version 2 of a snapshot. */
@@ -44,11 +47,17 @@ export async function keepWork(cache: Cache, job: Job, collect: (folder: string)
   } finally {
     await release();
   }
-  const all = (await listCache(cache, ['kept'])).entries();
-  for (const [newer, { folder, usedAt }] of all) {
-    if (newer >= JOBS_KEPT || Date.now() - usedAt > KEPT_FOR_MS) await removeEntry(cache, folder);
-  }
+  await dropOlderWork(cache, entry.folder);
   return kept.work.tasks;
+}
+
+async function dropOlderWork(cache: Cache, latest: string): Promise<void> {
+  const older = (await listCache(cache, ['kept'])).filter(({ folder }) => folder !== latest);
+  let [jobs, total] = [1, 0];
+  for (const { folder, usedAt, bytes } of older) {
+    total += bytes;
+    if (++jobs > JOBS_KEPT || total > OLDER_BYTES_KEPT || Date.now() - usedAt > KEPT_FOR_MS) await removeEntry(cache, folder);
+  }
 }
 
 /**

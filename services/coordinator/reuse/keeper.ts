@@ -96,7 +96,7 @@ export class Keeper {
   private async hold(jobId: string, spec: JobSpec, isRestored: boolean): Promise<void> {
     const cache = this.cacheOf(spec);
     if (cache === undefined) return;
-    const memos = spec.settings.incremental && spec.plugin ? memoEntry(cache, spec) : undefined;
+    const memos = spec.settings.incremental ? memoEntry(cache, spec) : undefined;
     const checkpoints = (spec.shape?.checkpoints ?? []).map((id) => checkpointEntry(cache, id));
     const entries = [memos, isRestored ? keptEntry(cache, spec) : undefined, ...checkpoints];
     const releases = Promise.all(entries.flatMap((entry) => entry?.hold() ?? []));

@@ -1,6 +1,7 @@
 // The cache entry in which workers keep the tasks of an incremental job. The names of a task's files start with its key.
-import { CacheEntry } from '../../lib/cache/entry.js';
+import { CacheEntry, removeEntry } from '../../lib/cache/entry.js';
 import type { Cache } from '../../lib/cache/layout.js';
+import { listLabels } from '../../lib/cache/prune.js';
 import type { JobSpec } from '../../lib/job/spec.js';
 import { jobKey } from './task-keys.js';
 
@@ -27,4 +28,8 @@ export async function tidyMemos(cache: Cache, spec: JobSpec, used: ReadonlySet<s
   }
   await cache.storage.remove(stale);
   await entry.commit(kept);
+  // Each edit of the plugin leaves an entry behind.
+  for (const { name, folder, usedAt } of await listLabels(cache, ['incremental'])) {
+    if (name === spec.name && now - usedAt > UNUSED_FOR_MS) await removeEntry(cache, folder);
+  }
 }

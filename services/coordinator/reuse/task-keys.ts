@@ -1,6 +1,10 @@
 // Under --incremental, a task's key is a digest of all that can change its result, and of nothing else: not the job,
 // the attempt, the task's index or how many tasks there are.
 import { createHash } from 'node:crypto';
+import { statSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
+import { unbatched } from '../../lib/job/file-batch.js';
+import { releaseVersion } from '../../lib/job/package-files.js';
 import type { InputFile, JobSpec } from '../../lib/job/spec.js';
 import { readingsOf, reportsOf } from '../../plan/pass.js';
 import { hasEffects } from '../../plan/plan.js';
@@ -14,16 +18,16 @@ const FORMATS_VERSION = 1;
 
 const stageKeys = new WeakMap<Stage, { key: string; contents: Map<string, string> }>();
 
-/** What all tasks of a job share. The plugin's digest covers its dependencies, and the engine's own version. */
+/** What all tasks of a job share. The plugin's digest covers its dependencies. */
 export function jobKey({ plugin, shape, params, files, settings, output }: JobSpec): string {
   const sorted = (members: object): unknown => Object.entries(members).sort(([a], [b]) => (a < b ? -1 : 1));
-  return digestOf([FORMATS_VERSION, plugin, shape?.steps, sorted(params), sorted(files), resultSettings(settings), output.layout]);
+  return digestOf([FORMATS_VERSION, releaseVersion(), plugin, shape?.steps, sorted(params), sorted(files), resultSettings(settings), output.layout]);
 }
 
 /** Undefined for a task that must always run. */
 export function taskKey({ stage, index }: Task): string | undefined {
   const { job, plan } = stage.pass;
-  if (plan.conform || hasEffects(job.plan, plan.nodes)) return undefined;
+  if (!(job.spec.plugin ?? job.adopted) || plan.conform || hasEffects(job.plan, plan.nodes)) return undefined;
   const { key, contents } = stageKeyOf(stage);
   if (stage.kind === 'reduce') {
     const read = readingsOf(plan, index).map(({ pass, node, firstPartition, partitions, reads }) => {
@@ -46,14 +50,25 @@ function stageKeyOf(stage: Stage): { key: string; contents: Map<string, string> 
     const { step, round, reducers, nodes, shuffles, broadcasts, notes, now, boundaries, counters } = planOfStage(stage);
     const sent = Object.entries(broadcasts).map(([node, files]) => [node, files.map((file) => identify(file, contents))]);
     const parts = [stage.kind, step, round, reducers, nodes, shuffles, sent, notes, now, boundaries, counters];
-    stageKeys.set(stage, { key: digestOf([job.spec.shape?.graph, ...parts]), contents });
+    stageKeys.set(stage, { key: digestOf([job.adopted, job.spec.shape?.graph, ...parts]), contents });
   }
   return stageKeys.get(stage)!;
 }
 
 /** Stored rows are known by their contents, so a task is not run again for an earlier one that gave the same. */
-function identify({ path, location, bytes, version, detail }: InputFile, contents: Map<string, string>): unknown {
-  return [path, bytes, contents.get(location) ?? [location, version, detail]];
+function identify(file: InputFile, contents: Map<string, string>): unknown {
+  const { path, location, bytes, version, detail } = file;
+  return [path, bytes, contents.get(location) ?? [location, version, detail, Array.from(unbatched([file]), changeTime)]];
+}
+
+/** `cp -p` and the like can give other bytes the same size and modification time, but nothing can set this one. */
+function changeTime({ location }: InputFile): number | undefined {
+  try {
+    return isAbsolute(location) ? statSync(location).ctimeMs : undefined;
+  } catch {
+    // Only the workers need to see the inputs.
+    return undefined;
+  }
 }
 
 function digestOf(parts: unknown): string {

@@ -1,4 +1,5 @@
 // What a failed job leaves to the next run of the same command: its passes, as a snapshot has them.
+import { withoutFigures } from '../../lib/calls/figures.js';
 import type { StagedFile } from '../../lib/job/spec.js';
 import { descendantsOf, spentRows } from '../../plan/lifetime.js';
 import { conformStep, hasEffects } from '../../plan/plan.js';
@@ -24,7 +25,8 @@ export function keptWorkOf(job: Job): { work: KeptWork; files: StagedFile[] } | 
     }
     const done = job.open.has(pass) ? tasksOf(pass).filter(({ result }) => result) : [];
     if (job.open.has(pass)) for (const splits of pass.plan.maps) entries.push({ splits });
-    entries.push({ pass: job.open.has(pass) ? storePass(pass) : withoutTasks(pass) });
+    const stored = job.open.has(pass) ? storePass(pass) : withoutTasks(pass);
+    entries.push({ pass: { ...stored, report: report && withoutCalls(report) } });
     for (const task of done) entries.push({ task: keepTask(task) });
     tasks += report
       ? report.summary.maps + report.summary.reducers
@@ -42,6 +44,11 @@ export function lastAccepted({ history }: Task): Attempt | undefined {
   return history.findLast(({ status }) => status.outcome === 'accepted');
 }
 
+/** The next run tells of its own calls alone. */
+function withoutCalls<Totals extends { tallies?: Record<string, number> }>(totals: Totals): Totals {
+  return { ...totals, tallies: withoutFigures(totals.tallies) };
+}
+
 function withoutTasks(pass: Pass): ReturnType<typeof storePass> {
   const stored = storePass(pass);
   return { ...stored, plan: { ...stored.plan, reducers: 0, sample: undefined, shares: undefined }, open: false };
@@ -55,6 +62,7 @@ function keepTask(task: Task): StoredTask {
   return {
     ...stored,
     history,
+    result: stored.result && withoutCalls(stored.result),
     acceptedId: leavesSegments(task.stage) ? undefined : id,
     charges: 0,
     deaths: 0,

@@ -32,7 +32,15 @@ export interface Pruned {
 
 /** The last used first. */
 export async function listCache(cache: Cache, kinds: readonly EntryKind[] = ENTRY_KINDS): Promise<ListedEntry[]> {
-  const entries: ListedEntry[] = [];
+  return mapInParallel(await listLabels(cache, kinds), PARALLEL_ENTRIES, async (entry) => ({
+    ...entry,
+    bytes: await bytesUnder(cache, entry.folder),
+  }));
+}
+
+/** As `listCache`, without looking at every file. */
+export async function listLabels(cache: Cache, kinds: readonly EntryKind[]): Promise<Omit<ListedEntry, 'bytes'>[]> {
+  const entries: Omit<ListedEntry, 'bytes'>[] = [];
   for (const kind of kinds) {
     const folders = (await cache.storage.list(kindFolder(cache, kind))).filter(({ isFolder }) => isFolder);
     await mapInParallel(folders, PARALLEL_ENTRIES, async ({ name: folderName, location: folder }) => {
@@ -42,7 +50,6 @@ export async function listCache(cache: Cache, kinds: readonly EntryKind[] = ENTR
         kind,
         name,
         folder,
-        bytes: await bytesUnder(cache, folder),
         usedAt: new Date(Number(label?.usedAt)).getTime() || 0,
       });
     });

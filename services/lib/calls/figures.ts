@@ -22,6 +22,10 @@ export function talliesOf(service: string, figures: ServiceFigures): Record<stri
   return Object.fromEntries(tallies) as Record<string, number>;
 }
 
+export function withoutFigures(tallies: Record<string, number> = {}): Record<string, number> {
+  return Object.fromEntries(Object.entries(tallies).filter(([tally]) => !TALLY.test(tally)));
+}
+
 /** By service, in the order of their names. */
 export function figuresOf(...tallies: Record<string, number>[]): Record<string, ServiceFigures> {
   const services = new Map<string, ServiceFigures>();
