@@ -12,7 +12,7 @@ import { refuseFlags } from './parse.js';
 import { parseRunFlags } from './run-command.js';
 import { terminal } from './terminal.js';
 
-const NOT_FOR_STREAMING = [...JOB_FLAGS, ...INPUT_FLAGS, 'external'] as const;
+const NOT_FOR_STREAMING = [...JOB_FLAGS, ...INPUT_FLAGS, 'external', 'incremental'] as const;
 
 const HELP = `mr streaming [-D NAME=VALUE]... -input PATH -output DIR [-mapper COMMAND] [-reducer COMMAND]
 

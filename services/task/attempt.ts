@@ -77,7 +77,8 @@ export class Attempt {
         work(attempt),
       );
       attempt.check();
-      if (attempt.usedIndex && task.plan.settings.incremental) result.tallies = { ...result.tallies, [TALLIES.usedIndex]: 1 };
+      if (attempt.usedIndex && task.plan.settings.incremental)
+        result.tallies = { ...result.tallies, [TALLIES.usedIndex]: 1 };
       const counters = attempt.counters.toRecord();
       return { counters, outputs: [], digest: '', badRecords: 0, boundaries: [], hotKeys: [], ...result };
     } catch (error) {
@@ -154,7 +155,16 @@ export class Attempt {
       file: '',
       signal: this.ending.signal,
       progress: board.tick,
-      task: { job: jobId, get index(): number { return readIndex(); }, attempt: attemptId, reducers: plan.reducers, round: plan.round, scratch },
+      task: {
+        job: jobId,
+        get index(): number {
+          return readIndex();
+        },
+        attempt: attemptId,
+        reducers: plan.reducers,
+        round: plan.round,
+        scratch,
+      },
     };
   }
 

@@ -33,7 +33,11 @@ export function keptEntry(cache: Cache, { name, output }: JobSpec): CacheEntry<M
 }
 
 /** Returns the number of tasks kept. `collect` has the workers put their segments into a folder. */
-export async function keepWork(cache: Cache, job: Job, collect: (folder: string) => Promise<void>): Promise<number | undefined> {
+export async function keepWork(
+  cache: Cache,
+  job: Job,
+  collect: (folder: string) => Promise<void>,
+): Promise<number | undefined> {
   const kept = keptWorkOf(job);
   if (kept === undefined) return undefined;
   const { spec, staging } = job;
@@ -56,7 +60,8 @@ async function dropOlderWork(cache: Cache, latest: string): Promise<void> {
   let [jobs, total] = [1, 0];
   for (const { folder, usedAt, bytes } of older) {
     total += bytes;
-    if (++jobs > JOBS_KEPT || total > OLDER_BYTES_KEPT || Date.now() - usedAt > KEPT_FOR_MS) await removeEntry(cache, folder);
+    if (++jobs > JOBS_KEPT || total > OLDER_BYTES_KEPT || Date.now() - usedAt > KEPT_FOR_MS)
+      await removeEntry(cache, folder);
   }
 }
 
@@ -64,7 +69,11 @@ async function dropOlderWork(cache: Cache, latest: string): Promise<void> {
  * Copies the kept files into `staging`. Undefined if there is no work for this spec, or if any of it is damaged.
  * The spec that it returns has the failed run's `now`.
  */
-export async function restoreWork(cache: Cache, asked: JobSpec, staging: string): Promise<{ spec: JobSpec; kept: KeptWork } | undefined> {
+export async function restoreWork(
+  cache: Cache,
+  asked: JobSpec,
+  staging: string,
+): Promise<{ spec: JobSpec; kept: KeptWork } | undefined> {
   const entry = keptEntry(cache, asked);
   const manifest = await entry.read();
   if (manifest?.version !== 1 || asked.settings.fresh || asked.plugin === undefined) return undefined;

@@ -34,7 +34,10 @@ export class Keeper {
     const cache = this.cacheOf(asked);
     if (cache === undefined) return { spec: asked };
     const restored = await restoreWork(cache, asked, staging).catch(() => undefined);
-    if (restored === undefined) await keptEntry(cache, asked).remove().catch(() => {});
+    if (restored === undefined)
+      await keptEntry(cache, asked)
+        .remove()
+        .catch(() => {});
     try {
       await this.hold(jobId, asked, restored !== undefined);
     } catch (error) {
@@ -48,7 +51,9 @@ export class Keeper {
 
   /** For a job that was found in the journal. */
   resume({ id, spec, restored }: Job): void {
-    this.hold(id, spec, restored !== undefined).catch((error: unknown) => this.warn(id, 'cannot write to the cache', error));
+    this.hold(id, spec, restored !== undefined).catch((error: unknown) =>
+      this.warn(id, 'cannot write to the cache', error),
+    );
   }
 
   reuseFor(task: Task): Reuse | undefined {
@@ -58,7 +63,8 @@ export class Keeper {
     if (key) use.usedKeys.add(key);
     const memo = key ? joinLocation(use.memoFolder!, key) : '';
     const earlier = restored && lastAccepted(task);
-    if (!earlier || earlier.id >= restored.belowAttemptId) return key ? { memo, keptSegment: '', digest: '' } : undefined;
+    if (!earlier || earlier.id >= restored.belowAttemptId)
+      return key ? { memo, keptSegment: '', digest: '' } : undefined;
     const keptSegment = joinLocation(keptEntry(this.cacheOf(spec)!, spec).folder, `${earlier.id}.segment`);
     return { memo, keptSegment, digest: task.result?.digest ?? '' };
   }
@@ -77,7 +83,9 @@ export class Keeper {
     } catch (error) {
       this.warn(id, `cannot keep the job's finished tasks in ${cache.location}`, error);
       await this.release(id);
-      await keptEntry(cache, spec).remove().catch(() => {});
+      await keptEntry(cache, spec)
+        .remove()
+        .catch(() => {});
     }
     return undefined;
   }

@@ -21,7 +21,16 @@ const stageKeys = new WeakMap<Stage, { key: string; contents: Map<string, string
 /** What all tasks of a job share. The plugin's digest covers its dependencies. */
 export function jobKey({ plugin, shape, params, files, settings, output }: JobSpec): string {
   const sorted = (members: object): unknown => Object.entries(members).sort(([a], [b]) => (a < b ? -1 : 1));
-  return digestOf([FORMATS_VERSION, releaseVersion(), plugin, shape?.steps, sorted(params), sorted(files), resultSettings(settings), output.layout]);
+  return digestOf([
+    FORMATS_VERSION,
+    releaseVersion(),
+    plugin,
+    shape?.steps,
+    sorted(params),
+    sorted(files),
+    resultSettings(settings),
+    output.layout,
+  ]);
 }
 
 /** Undefined for a task that must always run. */
@@ -48,7 +57,10 @@ function stageKeyOf(stage: Stage): { key: string; contents: Map<string, string> 
     const stored = reportsOf(job.passes).flatMap(({ outputs }) => outputs);
     const contents = new Map(stored.map(({ staged, checksum }) => [`${job.staging}/${staged}`, checksum]));
     const { step, round, reducers, nodes, shuffles, broadcasts, notes, now, boundaries, counters } = planOfStage(stage);
-    const sent = Object.entries(broadcasts).map(([node, files]) => [node, files.map((file) => identify(file, contents))]);
+    const sent = Object.entries(broadcasts).map(([node, files]) => [
+      node,
+      files.map((file) => identify(file, contents)),
+    ]);
     const parts = [stage.kind, step, round, reducers, nodes, shuffles, sent, notes, now, boundaries, counters];
     stageKeys.set(stage, { key: digestOf([job.adopted, job.spec.shape?.graph, ...parts]), contents });
   }
@@ -58,7 +70,11 @@ function stageKeyOf(stage: Stage): { key: string; contents: Map<string, string> 
 /** Stored rows are known by their contents, so a task is not run again for an earlier one that gave the same. */
 function identify(file: InputFile, contents: Map<string, string>): unknown {
   const { path, location, bytes, version, detail } = file;
-  return [path, bytes, contents.get(location) ?? [location, version, detail, Array.from(unbatched([file]), changeTime)]];
+  return [
+    path,
+    bytes,
+    contents.get(location) ?? [location, version, detail, Array.from(unbatched([file]), changeTime)],
+  ];
 }
 
 /** `cp -p` and the like can give other bytes the same size and modification time, but nothing can set this one. */
