@@ -61,7 +61,8 @@ export function stepLabel({ name, round }: { name: string; round: number }): str
 
 function describeProgress({ state, attempts }: JobStatus, { stage }: Phase): string {
   const parts = [
-    `${Math.floor(stage.fraction * 100)}%`,
+    // A task that has read all its input may still take long.
+    `${Math.min(Math.floor(stage.fraction * 100), stage.accepted < stage.tasks ? 99 : 100)}%`,
     `${formatCount(stage.accepted)}/${formatCount(stage.tasks)} tasks`,
   ];
   if (stage.running > 0) parts.push(`${stage.running} running`);

@@ -1,5 +1,6 @@
 // From the results of tasks to the result of a job. Every engine uses these, so that all add up in the same order.
 import { figuresOf } from '../lib/calls/figures.js';
+import { localShareOf } from '../lib/job/local-share.js';
 import { TALLIES, type StagedFile, type TaskResult, type TaskStats } from '../lib/job/spec.js';
 import { SUMMARY_VERSION, type PublishedFile, type StepSummary, type Summary } from '../lib/job/summary.js';
 import { hottestKeys } from './hot-keys.js';
@@ -104,7 +105,7 @@ export function buildSummary(plan: Plan, passes: readonly PassRecord[], job: Job
   const tasks = { map: sum(({ summary }) => summary.maps), reduce: sum(({ summary }) => summary.reducers) };
   const tallies = sumTallies(reports);
   const services = figuresOf(tallies);
-  const { [TALLIES.localBytes]: local = 0, [TALLIES.fetchedBytes]: fetched = 0 } = tallies;
+  const localShare = localShareOf(tallies);
   return {
     version: SUMMARY_VERSION,
     job: job.jobId,
@@ -124,7 +125,7 @@ export function buildSummary(plan: Plan, passes: readonly PassRecord[], job: Job
     steps: reports.map(({ summary }) => summary),
     ...(Object.keys(services).length > 0 && { services }),
     ...(settings.incremental && { reusedTasks: tallies[TALLIES.reused] ?? 0 }),
-    ...(local + fetched > 0 && { localShare: local / (local + fetched) }),
+    ...(localShare !== undefined && { localShare }),
   };
 }
 

@@ -1,29 +1,9 @@
-import { execFileSync } from 'node:child_process';
-import { chromium, type Browser } from 'playwright-core';
+import { openPage } from '../support/browser.js';
 import { ask, selfSigned } from '../support/http.js';
 import { folder, freeAddress, start } from '../support/mr.js';
 import { GATE, standingCluster } from '../support/standing-cluster.js';
 
 const markup = (place: string) => `<img src=${place} onerror=alert(1)>"'&amp;`;
-let browser: Browser;
-
-beforeAll(async () => {
-  const executablePath = execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim();
-  browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
-});
-
-afterAll(() => browser.close());
-
-async function openPage(options = {}) {
-  const page = await browser.newPage(options);
-  const [problems, requests] = [[], []];
-  page.setDefaultTimeout(60_000);
-  page.on('pageerror', (error) => problems.push(error.message));
-  page.on('console', (message) => problems.push(message.text()));
-  page.on('request', (request) => requests.push(request.url()));
-  const shows = (selector: string, text: string) => page.locator(selector, { hasText: text }).first().waitFor();
-  return { page, problems, requests, shows };
-}
 
 test('HTML in a file name, job name, key, counter, error or log stays text', async () => {
   const [input, plugin] = [`${markup('file')}.txt`, `${markup('job')}.mjs`];
@@ -60,7 +40,6 @@ test('HTML in a file name, job name, key, counter, error or log stays text', asy
   expect(await page.locator('img').count()).toBe(1);
   expect(problems).toEqual([]);
   expect(new Set(requests.map((url) => new URL(url).host))).toEqual(new Set([cluster.http]));
-  await page.close();
 });
 
 test('with the token as its password, the page follows a job live, and says when the coordinator is gone', async () => {
@@ -83,7 +62,6 @@ test('with the token as its password, the page follows a job live, and says when
   await shows('.offline', 'Cannot refresh');
   expect(await page.textContent('h1')).toContain('held');
   expect(requests.join() + cluster.coordinator.output.stderr).not.toContain('open-sesame');
-  await page.close();
 });
 
 test('the TLS flags cover the page', async () => {

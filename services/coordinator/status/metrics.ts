@@ -1,5 +1,6 @@
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import { figuresOf, type ServiceFigures } from '../../lib/calls/figures.js';
+import { localShareOf } from '../../lib/job/local-share.js';
 import type { JobApi } from '../../lib/rpc/api.js';
 import { enumWord } from '../../lib/rpc/enum-word.js';
 import type { Job, Stage, Worker } from '../../lib/rpc/generated/mr/v1/jobs.js';
@@ -80,6 +81,10 @@ function addJobGauges(add: AddGauge, jobs: Job[]): void {
   addPerJob('skew_ratio', 'The input of the largest reduce task over the mean, in its worst step.', (job) => [
     [Math.max(0, ...job.passes.map(({ skew }) => skew))],
   ]);
+  addPerJob('local_ratio', 'The share of shuffled and broadcast bytes that were read locally.', (job) => {
+    const share = localShareOf(job.tallies);
+    return share === undefined ? [] : [[share]];
+  });
   addPerJob('records', 'Records into and out of accepted attempts.', (job) => traffic(job, 'records'));
   addPerJob('bytes', 'Bytes into and out of accepted attempts.', (job) => traffic(job, 'bytes'));
   const perService =

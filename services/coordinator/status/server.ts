@@ -54,6 +54,11 @@ const HEADERS = {
   'x-content-type-options': 'nosniff',
 };
 
+const HTTP_STATUSES = new Map([
+  ['NOT_FOUND', 404],
+  ['UNAVAILABLE', 503],
+]);
+
 const ASSETS = new Map([
   ['/', { file: 'index.html', type: 'text/html' }],
   ['/main.js', { file: 'main.js', type: 'text/javascript' }],
@@ -109,6 +114,6 @@ export async function serveStatus({ jobs, listen, security }: StatusOptions): Pr
 }
 
 function replyToError(error: unknown): Reply {
-  const status = error instanceof RpcError && error.status === 'NOT_FOUND' ? 404 : 500;
+  const status = (error instanceof RpcError && HTTP_STATUSES.get(error.status)) || 500;
   return { status, body: `${errorMessage(error)}\n` };
 }

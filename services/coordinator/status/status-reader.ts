@@ -1,10 +1,10 @@
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { KiB } from '../../lib/job/units.js';
-import type { JobApi } from '../../lib/rpc/api.js';
+import { RpcError, type JobApi } from '../../lib/rpc/api.js';
 import type { Job } from '../../lib/rpc/generated/mr/v1/jobs.js';
 import { passFraction } from './pass-fraction.js';
-import { TimelineBuilder } from './timeline.js';
-import type { JobRow, JobView, LogTail, StatusView, Timeline } from './view.js';
+import { TimelineBuilder, type BuiltTimeline } from './timeline.js';
+import type { JobRow, JobView, LogTail, StatusView } from './view.js';
 
 const TASKS_PER_PAGE = 1000;
 const CACHED_TIMELINES = 8;
@@ -14,7 +14,7 @@ const FAILURE_LOG_LENGTH = 2 * KiB;
 const ATTEMPT_LOG_LENGTH = 64 * KiB;
 
 interface CachedTimeline {
-  timeline: Promise<Timeline>;
+  timeline: Promise<BuiltTimeline>;
   state: Job['state'];
   staleAtMs: number;
 }
@@ -27,19 +27,26 @@ export class StatusReader {
 
   /** An empty `jobId` selects the newest job, and an `attemptId` of 0 no attempt. */
   async read(jobId: string, attemptId: number): Promise<StatusView> {
-    const [{ jobs }, { workers }] = await Promise.all([this.api.listJobs({}), this.api.listWorkers({})]);
+    const [{ jobs }, { workers, losses }] = await Promise.all([this.api.listJobs({}), this.api.listWorkers({})]);
     const listed = jobs.find((job) => jobId === '' || job.jobId === jobId);
     const selected = listed && (await this.readJob(listed.jobId, attemptId));
-    return { nowMs: Date.now(), jobs: jobs.map(toRow), workers, selected };
+    return { nowMs: Date.now(), jobs: jobs.map(toRow), workers, losses, selected };
   }
 
   private async readJob(jobId: string, attemptId: number): Promise<JobView> {
     const job = { ...(await this.api.getJob({ jobId })).job!, summaryJson: '' };
-    const log = attemptId > 0 ? await this.readLog(jobId, attemptId, ATTEMPT_LOG_LENGTH) : undefined;
-    return { job, timeline: await this.timelineOf(job), log };
+    const { timeline, failures } = await this.timelineOf(job);
+    if (!(attemptId > 0)) return { job, timeline };
+    try {
+      const log = await this.readLog(jobId, attemptId, ATTEMPT_LOG_LENGTH);
+      return { job, timeline, details: { attemptId, exists: true, failure: failures.get(attemptId), log } };
+    } catch (error) {
+      if (!(error instanceof RpcError && error.status === 'NOT_FOUND')) throw error;
+      return { job, timeline, details: { attemptId, exists: false } };
+    }
   }
 
-  private async timelineOf(job: Job): Promise<Timeline> {
+  private async timelineOf(job: Job): Promise<BuiltTimeline> {
     const cached = this.timelines.get(job.jobId);
     const startMs = performance.now();
     if (cached?.state === job.state && startMs < cached.staleAtMs) return cached.timeline;
@@ -55,7 +62,7 @@ export class StatusReader {
     }
   }
 
-  private async buildTimeline(job: Job): Promise<Timeline> {
+  private async buildTimeline(job: Job): Promise<BuiltTimeline> {
     const builder = new TimelineBuilder(job, Date.now());
     for (let pageToken = ''; ; await yieldToOthers()) {
       const page = await this.api.listTasks({ jobId: job.jobId, pageSize: TASKS_PER_PAGE, pageToken });
@@ -63,11 +70,11 @@ export class StatusReader {
       pageToken = page.nextPageToken;
       if (pageToken === '') break;
     }
-    const timeline = builder.finish();
-    for (const group of timeline.failures) {
+    const built = builder.finish();
+    for (const group of built.timeline.failures) {
       group.log = await this.readLog(job.jobId, group.attempts[0].attemptId, FAILURE_LOG_LENGTH);
     }
-    return timeline;
+    return built;
   }
 
   private async readLog(jobId: string, attemptId: number, length: number): Promise<LogTail | undefined> {

@@ -1,11 +1,13 @@
 import { figuresOf } from '../../lib/calls/figures.js';
+import type { Failure } from '../../lib/job/failure.js';
 import { enumWord } from '../../lib/rpc/enum-word.js';
 import type { Attempt, Job, Task } from '../../lib/rpc/generated/mr/v1/jobs.js';
-import type { FailureGroup, StageTiming, Timeline, TimelineAttempt } from './view.js';
+import { FailureGroups } from './failure-groups.js';
+import { passNames } from './pass-name.js';
+import type { StageTiming, TaskHotKey, Timeline, TimelineAttempt } from './view.js';
 
 const MAX_ATTEMPTS = 2000;
-const MAX_FAILURE_GROUPS = 20;
-const MAX_ATTEMPTS_PER_GROUP = 12;
+const MAX_HOT_KEYS = 20;
 const MAX_LABEL_LENGTH = 300;
 const SLICES = 120;
 
@@ -15,17 +17,27 @@ interface StageTimes extends Pick<StageTiming, 'pass' | 'kind'> {
   acceptedMs: number[];
 }
 
+export interface BuiltTimeline {
+  timeline: Timeline;
+  /** Of the attempts in it. With their stacks they are large, so the page is sent only the one that it asks for. */
+  failures: Map<number, Failure | undefined>;
+}
+
 const stageKey = ({ pass, kind }: Pick<StageTiming, 'pass' | 'kind'>): string => `${pass} ${kind}`;
+const isAccepted = ({ outcome }: Attempt): boolean => outcome === 'ATTEMPT_OUTCOME_ACCEPTED';
 
 /** Folds any number of tasks into a timeline of bounded size. */
 export class TimelineBuilder {
   private readonly startMs: number;
   private readonly endMs: number;
-  private readonly attempts: TimelineAttempt[] = [];
+  private readonly passNames: string[];
+  private readonly attempts: (TimelineAttempt & Pick<Attempt, 'failure'>)[] = [];
   private readonly acceptedPerSlice = new Array<number>(SLICES).fill(0);
   private readonly stages = new Map<string, StageTimes>();
-  private readonly failures = new Map<string, FailureGroup>();
+  private readonly failures = new FailureGroups();
+  private readonly hotKeys: TaskHotKey[] = [];
   private totalAttempts = 0;
+  private redoneTasks = 0;
 
   constructor(
     private readonly job: Job,
@@ -33,34 +45,40 @@ export class TimelineBuilder {
   ) {
     this.startMs = job.submittedAtMs;
     this.endMs = Math.max(job.endedAtMs || nowMs, this.startMs + 1);
+    this.passNames = passNames(job.passes);
   }
 
   add(task: Task): void {
-    const step = this.job.passes.length > 1 ? `${task.step} ` : '';
-    const label = `${step}${enumWord(task.kind)} ${task.index}`;
+    const { pass, kind, history, inputBytes } = task;
+    const step = this.job.passes.length > 1 ? `${this.passNames[pass] ?? task.step}: ` : '';
+    const label = `${step}${enumWord(kind)} ${task.index}`;
     const inputs = task.inputs.join(', ').slice(0, MAX_LABEL_LENGTH);
-    task.history.forEach(({ failure, ...attempt }, position) => {
+    const standing = task.state === 'TASK_STATE_ACCEPTED' ? history.findLast(isAccepted) : undefined;
+    let lost: Attempt | undefined;
+    for (const [position, attempt] of history.entries()) {
+      const { attemptId, workerId, backup, failure } = attempt;
       const durationMs = Math.max(0, (attempt.endedAtMs || this.endMs) - attempt.startedAtMs);
+      const outputLost = isAccepted(attempt) && attempt !== standing;
       this.attempts.push({
-        ...attempt,
-        pass: task.pass,
-        kind: task.kind,
-        task: label,
-        inputs,
-        durationMs,
-        retry: !attempt.backup && (position > 0 || task.attempts > task.history.length),
+        ...{ ...attempt, pass, kind, task: label, inputs, inputBytes, durationMs, outputLost },
+        retry: !backup && (position > 0 || task.attempts > history.length),
+        redoes: lost && { attemptId: lost.attemptId, workerId: lost.workerId },
         straggler: false,
         error: failure?.message.slice(0, MAX_LABEL_LENGTH) ?? '',
       });
       this.time(task, attempt, durationMs);
-      if (attempt.outcome === 'ATTEMPT_OUTCOME_FAILED') this.group(label, { ...attempt, failure });
-    });
+      if (attempt.outcome === 'ATTEMPT_OUTCOME_FAILED' && failure)
+        this.failures.add({ attemptId, task: label, workerId }, failure);
+      if (outputLost) lost = attempt;
+    }
+    if (lost && lost !== history.at(-1)) this.redoneTasks += 1;
+    const by = standing && { attemptId: standing.attemptId, task: label, workerId: standing.workerId };
+    for (const hot of task.hotKeys) this.hotKeys.push({ ...hot, pass, by });
     this.totalAttempts += task.attempts;
     if (this.attempts.length > 2 * MAX_ATTEMPTS) this.keepMostTelling();
   }
 
-  finish(): Timeline {
-    this.keepMostTelling();
+  finish(): BuiltTimeline {
     const stages = new Map<string, StageTiming>();
     for (const [key, { pass, kind, startMs, endMs, acceptedMs }] of this.stages) {
       const medianMs = Float64Array.from(acceptedMs).sort()[(acceptedMs.length - 1) >> 1] ?? 0;
@@ -68,20 +86,28 @@ export class TimelineBuilder {
     }
     // Tasks that call services take as long as they are kept waiting for their turn.
     const isPaced = Object.keys(figuresOf(this.job.tallies)).length > 0;
-    for (const attempt of this.attempts) {
-      const { medianMs } = stages.get(stageKey(attempt))!;
-      // The extra second keeps the noise among very short tasks from being marked.
-      attempt.straggler = !isPaced && medianMs > 0 && attempt.durationMs > 2 * medianMs + 1000;
+    // A pass whose tasks are forgotten still knows its hottest keys.
+    for (const [pass, { hotKeys }] of this.job.passes.entries()) {
+      if (stages.has(stageKey({ pass, kind: 'TASK_KIND_REDUCE' }))) continue;
+      this.hotKeys.push(...hotKeys.map((hot) => ({ ...hot, pass })));
     }
-    return {
-      startMs: this.startMs,
-      endMs: this.endMs,
-      attempts: this.attempts.sort((a, b) => a.startedAtMs - b.startedAtMs),
-      totalAttempts: this.totalAttempts,
-      acceptedPerSlice: this.acceptedPerSlice,
+    this.keepMostTelling();
+    const failures = new Map<number, Failure | undefined>();
+    const attempts = this.attempts.map(({ failure, ...attempt }) => {
+      const { medianMs } = stages.get(stageKey(attempt))!;
+      failures.set(attempt.attemptId, failure);
+      // The extra second keeps the noise among very short tasks from being marked.
+      return { ...attempt, straggler: !isPaced && medianMs > 0 && attempt.durationMs > 2 * medianMs + 1000 };
+    });
+    const { startMs, endMs, totalAttempts, redoneTasks, acceptedPerSlice, hotKeys } = this;
+    const timeline = {
+      ...{ startMs, endMs, totalAttempts, redoneTasks, acceptedPerSlice, hotKeys },
+      attempts: attempts.sort((a, b) => a.startedAtMs - b.startedAtMs),
       stages: [...stages.values()],
-      failures: [...this.failures.values()],
+      failedAttempts: this.job.failedAttempts,
+      failures: this.failures.largest(),
     };
+    return { timeline, failures };
   }
 
   private time({ pass, kind }: Task, attempt: Attempt, durationMs: number): void {
@@ -90,28 +116,19 @@ export class TimelineBuilder {
     this.stages.set(key, stage);
     stage.startMs = Math.min(stage.startMs, attempt.startedAtMs);
     stage.endMs = Math.max(stage.endMs, attempt.startedAtMs + durationMs);
-    if (attempt.outcome !== 'ATTEMPT_OUTCOME_ACCEPTED') return;
+    if (!isAccepted(attempt)) return;
     stage.acceptedMs.push(durationMs);
     const slice = Math.floor(((attempt.endedAtMs - this.startMs) / (this.endMs - this.startMs)) * SLICES);
     this.acceptedPerSlice[Math.max(0, Math.min(slice, SLICES - 1))] += 1;
   }
 
-  private group(task: string, { attemptId, workerId, failure }: Attempt): void {
-    if (!failure) return;
-    // A message names the record, so one bug has many messages but one stack.
-    const key = `${failure.code} ${failure.detail || failure.message}`;
-    const group = this.failures.get(key) ?? { failure, count: 0, attempts: [] };
-    if (this.failures.size < MAX_FAILURE_GROUPS) this.failures.set(key, group);
-    group.count += 1;
-    if (group.attempts.length < MAX_ATTEMPTS_PER_GROUP) group.attempts.push({ attemptId, task, workerId });
-  }
-
   private keepMostTelling(): void {
     this.attempts.sort((a, b) => interest(b) - interest(a) || b.durationMs - a.durationMs).splice(MAX_ATTEMPTS);
+    this.hotKeys.sort((a, b) => b.values - a.values).splice(MAX_HOT_KEYS);
   }
 }
 
-function interest({ outcome, retry, backup }: TimelineAttempt): number {
-  if (outcome === 'ATTEMPT_OUTCOME_FAILED') return 2;
-  return outcome === 'ATTEMPT_OUTCOME_RUNNING' || retry || backup ? 1 : 0;
+function interest({ outcome, retry, backup, outputLost }: TimelineAttempt): number {
+  if (outcome === 'ATTEMPT_OUTCOME_FAILED' || outcome === 'ATTEMPT_OUTCOME_RUNNING') return 2;
+  return retry || backup || outputLost ? 1 : 0;
 }

@@ -22,7 +22,7 @@ export function fakeJobs(jobs: Job[], { tasks = 0, taskAt = mapTask, workers = [
   const api: Partial<JobApi> = {
     listJobs: async () => ({ jobs }),
     getJob: async ({ jobId }) => ({ job: jobs.find((job) => job.jobId === jobId) }),
-    listWorkers: async () => ({ workers: workers.map((worker) => Worker.fromPartial(worker)) }),
+    listWorkers: async () => ({ workers: workers.map((worker) => Worker.fromPartial(worker)), losses: [] }),
     getLogs: async () => ({ logs: [] }),
     async listTasks({ pageToken, pageSize }) {
       calls.listTasks += 1;

@@ -31,10 +31,20 @@ test('failures with one stack form one group', async () => {
   expect(failures.map(({ failure, count }) => `${count} ${failure.detail}`)).toEqual(['2 at parse', '1 at lookup']);
 });
 
+test('an error that names its record is still one group, and the largest groups come first', async () => {
+  const rare = Array.from({ length: 25 }, (_, n) => failed('map failed', `Error\n  at rare (job.ts:${n}:1)`));
+  const common = ['x', 'y', 'z'].map((id) =>
+    failed(`map failed on ${id}`, `Error: 503 for ${id}\n  at map (job.ts:1:1)`),
+  );
+  const stackless = ['x', 'y'].map((id) => failed(`map failed on ${id}`, `503 for ${id}`));
+  const { failures } = await timelineOf(...[...rare, ...stackless, ...common].map((one, n) => mapTask(n, one)));
+  expect(failures.map(({ count }) => count)).toEqual([3, 2, ...Array(18).fill(1)]);
+});
+
 test('a huge job gives a small view that keeps its failures and its straggler, from one scan for all viewers', async () => {
   const tasks = 50_000;
   const taskAt = (index) => {
-    if (index % 1000 === 999) return mapTask(index, failed(`failure ${index}`), attempt(10));
+    if (index % 1000 === 999) return mapTask(index, failed('map failed', `at line ${index}`), attempt(10));
     return mapTask(index, attempt(index === 43_210 ? 9000 : 10 + (index % 7)));
   };
   const { api, calls } = fakeJobs([job()], { tasks, taskAt });

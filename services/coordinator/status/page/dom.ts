@@ -18,18 +18,34 @@ export function withAttributes(element: HTMLElement, attributes: Record<string, 
   return element;
 }
 
+/** Tells a refresh that the element stands for the same thing, wherever it has moved to. */
+export const keyed = (key: string | number, element: HTMLElement): HTMLElement =>
+  withAttributes(element, { 'data-key': String(key) });
+
 /** Makes `current` look like `next` in place, so that focus, selection and scrolling survive each refresh. */
 export function patchChildren(current: Node, next: Node): void {
-  const wanted = [...next.childNodes];
-  const present = [...current.childNodes];
-  for (const extra of present.slice(wanted.length)) extra.remove();
-  wanted.forEach((node, index) => {
-    const old = present.at(index);
-    if (old === undefined) current.appendChild(node);
-    else if (old.nodeName !== node.nodeName) old.replaceWith(node);
-    else if (old instanceof HTMLElement && node instanceof HTMLElement) patchElement(old, node);
-    else if (old.nodeValue !== node.nodeValue) old.nodeValue = node.nodeValue;
-  });
+  const [present, wanted] = [childrenByKey(current), childrenByKey(next)];
+  for (const [key, old] of present) if (!wanted.has(key)) old.remove();
+  let place = current.firstChild;
+  for (const [key, node] of wanted) {
+    const old = present.get(key);
+    if (old instanceof HTMLElement && node instanceof HTMLElement) patchElement(old, node);
+    else if (old && old.nodeValue !== node.nodeValue) old.nodeValue = node.nodeValue;
+    if (old === place) place = place.nextSibling;
+    else current.insertBefore(old ?? node, place);
+  }
+}
+
+/** Children with no key of their own are told apart by their kind, and then by their order. */
+function childrenByKey(parent: Node): Map<string, ChildNode> {
+  const counts = new Map<string, number>();
+  const keyOf = (node: ChildNode): string => {
+    const own = node instanceof HTMLElement ? (node.dataset.key ?? node.getAttribute('href') ?? node.classList[0]) : '';
+    const kind = `${node.nodeName} ${own}`;
+    counts.set(kind, (counts.get(kind) ?? 0) + 1);
+    return `${counts.get(kind)} ${kind}`;
+  };
+  return new Map([...parent.childNodes].map((node) => [keyOf(node), node]));
 }
 
 function patchElement(current: HTMLElement, next: HTMLElement): void {

@@ -1,13 +1,18 @@
 import { counted, formatBytes, formatCount, formatDuration } from '../../../lib/job/units.js';
 import type { JobView, StatusView } from '../view.js';
 import { attemptCard } from './attempt-card.js';
-import { h, type Child } from './dom.js';
+import { h, keyed, type Child } from './dom.js';
 import { failuresCard, failureText } from './failures-card.js';
+import { graphCard } from './graph-card.js';
 import { badge } from './parts.js';
-import { countersCard, hotKeysCard, servicesCard, stagesCard } from './table-cards.js';
+import { countersCard, hotKeysCard, runningCard, servicesCard, stagesCard } from './table-cards.js';
 import { timelineCard } from './timeline-card.js';
+import { troubleCard } from './trouble-card.js';
 
-export function jobPanel({ jobs, workers, selected, nowMs }: StatusView, attemptId: number): HTMLElement {
+/** With no view, the coordinator has not yet answered about this job. */
+export function jobPanel(view: StatusView | undefined, attemptId: number, problem?: string): HTMLElement {
+  if (!view) return h('div.welcome', h('h1', problem === undefined ? 'Loading…' : 'Nothing to show'), h('p', problem));
+  const { jobs, workers, selected, nowMs } = view;
   if (!selected) {
     return jobs.length > 0
       ? h('div.welcome', h('h1', 'No such job'), h('p', 'The coordinator remembers only its latest jobs.'))
@@ -16,22 +21,29 @@ export function jobPanel({ jobs, workers, selected, nowMs }: StatusView, attempt
   const { job } = selected;
   const submitted = new Date(job.submittedAtMs).toLocaleString();
   const starved = job.state === 'JOB_STATE_RUNNING' && workers.length === 0;
-  return h(
+  const delay = job.endedAtMs === 0 && job.notices.findLast(({ kind }) => kind === 'publishing-delayed');
+  const article = h(
     'article',
     h(
       'header',
       h('div.title', h('h1', job.name), badge(job.state)),
       h('p.note', h('code', job.jobId), ` · submitted ${submitted} · output `, h('code', job.output)),
       starved && h('div.verdict.waiting', 'No worker is connected, so this job is waiting.'),
+      delay && h('div.verdict.waiting', h('strong', delay.message), h('p.note', delay.hint)),
       job.state === 'JOB_STATE_FAILED' && job.failure && h('div.verdict', failureText(job.failure)),
     ),
     tiles(selected, nowMs),
+    troubleCard(selected),
+    graphCard(selected, nowMs),
     stagesCard(selected),
     servicesCard(selected),
-    timelineCard(selected, attemptId, attemptCard(selected, attemptId)),
+    runningCard(selected),
+    timelineCard(selected, attemptId, nowMs),
     h('div.columns', countersCard(selected), hotKeysCard(selected)),
     failuresCard(selected),
+    attemptId > 0 && attemptCard(selected, attemptId),
   );
+  return keyed(job.jobId, article);
 }
 
 function tiles({ job, timeline }: JobView, nowMs: number): HTMLElement {
@@ -54,11 +66,14 @@ function tiles({ job, timeline }: JobView, nowMs: number): HTMLElement {
     tile(
       'Throughput',
       `${formatBytes(perSecond(read('bytesIn')))}/s`,
-      `${formatCount(perSecond(read('recordsIn')))} records/s`,
+      read('recordsIn') > 0
+        ? `${formatCount(perSecond(read('recordsIn')))} records/s`
+        : `${formatBytes(read('bytesIn'))} read`,
     ),
     tile('Attempts', formatCount(job.attempts), [
       h(`span.${job.failedAttempts > 0 ? 'alarm' : ''}`, `${formatCount(job.failedAttempts)} failed`),
-      ` · ${counted(job.backupAttempts, 'backup')}`,
+      timeline.redoneTasks > 0 && [' · ', h('span.alarm', `${formatCount(timeline.redoneTasks)} redone`)],
+      job.backupAttempts > 0 && ` · ${counted(job.backupAttempts, 'backup')}`,
     ]),
     tile('Skew', skew > 0 ? `${skew.toFixed(1)}×` : '–', 'largest reduce over mean'),
   );
