@@ -1,4 +1,5 @@
 // Checks a spec that arrived over the network. Load it late: zod is slow to import.
+import { isAbsolute } from 'node:path';
 import { z } from 'zod';
 import { errorMessage } from '../lib/job/failure.js';
 import { LIMITS } from '../lib/job/limits.js';
@@ -9,7 +10,12 @@ import { invalid, isPlainName } from './requests.js';
 const count = z.int().nonnegative();
 const positive = z.int().positive();
 const reducers = count.max(LIMITS.reducers).optional();
-const location = z.string().regex(/^(\/|s3:\/\/.)[^\0]*$/, 'must be an absolute path or an s3:// URL');
+const location = z
+  .string()
+  .refine(
+    (text) => (isAbsolute(text) || /^s3:\/\/./.test(text)) && !text.includes('\0'),
+    'must be an absolute path or an s3:// URL',
+  );
 const shipped = z.object({
   digest: z.string().regex(/^[0-9a-f]{64}$/, 'must be a SHA-256 in hex'),
   fileName: z.string().refine(isPlainName, 'must be a file name'),

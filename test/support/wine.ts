@@ -31,6 +31,7 @@ export async function installOnWindows() {
     npm_config_update_notifier: 'false',
   };
   let started = 0;
+  const exits: Promise<unknown>[] = [];
 
   function startProgram(args: string[], cwd: string) {
     // Files, because a Unix pipe breaks Node's streams under Wine.
@@ -39,9 +40,11 @@ export async function installOnWindows() {
     const child = spawn('wine', args, { cwd, env, stdio: ['ignore', ...descriptors] });
     descriptors.forEach((descriptor) => closeSync(descriptor));
     const [stdout, stderr] = paths.map((path) => () => readFileSync(path, 'utf8'));
+    const exited = once(child, 'exit').then(([code]) => ({ code, stdout: stdout(), stderr: stderr() }));
+    exits.push(exited);
     return {
       kill: () => child.kill('SIGKILL'),
-      exited: once(child, 'exit').then(([code]) => ({ code, stdout: stdout(), stderr: stderr() })),
+      exited,
       says: (pattern: RegExp) => until(() => pattern.test(stderr()), stderr),
     };
   }
@@ -67,8 +70,9 @@ export async function installOnWindows() {
     },
     /** The command lines of this Wine's Node processes. */
     nodes: () => processesOf(env.WINEPREFIX).filter((line) => line.includes('node.exe')),
-    remove() {
+    async remove() {
       spawnSync('wineserver', ['-k'], { env });
+      await Promise.all(exits);
       rmSync(home, { recursive: true, force: true, maxRetries: 5 });
     },
   };

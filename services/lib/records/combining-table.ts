@@ -51,10 +51,12 @@ export class CombiningTable {
   constructor(
     grouping: Grouping,
     private readonly combine: Combine,
-    private readonly limitBytes: number,
+    readonly limitBytes: number,
+    /** A table that is finished with, whose memory this one takes over if it is of the same size. */
+    spare?: CombiningTable,
   ) {
     this.batch = new KeyBatch(grouping);
-    this.keys = new ByteWriter(limitBytes);
+    this.keys = spare?.limitBytes === limitBytes ? spare.keys : new ByteWriter(limitBytes);
     this.attach();
   }
 

@@ -23,8 +23,9 @@ export interface MapOutputOptions extends MergeOptions {
   reducers: number;
 }
 
-/** The next task in this process reuses it: its pages are mapped already, and a dropped one would be freed late. */
+/** The next task in this process reuses them: their pages are mapped already, and a new one costs a full collection. */
 let spareBuffer: PairBuffer | undefined;
+let spareTable: CombiningTable | undefined;
 let spillFiles = 0;
 
 /** Takes a map task's pairs, in bounded memory, and leaves them as one segment. */
@@ -47,8 +48,8 @@ export class MapOutput {
     const { combine } = grouping;
     const bufferBytes = Math.floor(memoryBytes * (combine ? BUFFER_SHARE_BESIDE_TABLE : BUFFER_SHARE));
     this.buffer = spareBuffer?.limitBytes === bufferBytes ? spareBuffer : new PairBuffer(bufferBytes);
-    spareBuffer = undefined;
-    this.table = combine && new CombiningTable(grouping, combine, Math.floor(memoryBytes * TABLE_SHARE));
+    this.table = combine && new CombiningTable(grouping, combine, Math.floor(memoryBytes * TABLE_SHARE), spareTable);
+    spareBuffer = spareTable = undefined;
     this.partitioner = createPartitioner(grouping, options.partitioning, options.reducers);
     this.order = grouping.order;
     this.groupBy = grouping.groupBy ?? 0;
@@ -72,6 +73,7 @@ export class MapOutput {
       for (const output of outputs) output.writeRuns(segment);
     });
     spareBuffer = outputs[0].buffer;
+    spareTable = outputs[0].table;
     return { ...written, pairs: outputs.reduce((sum, { emitted }) => sum + emitted, 0) };
   }
 

@@ -40,17 +40,21 @@ export class PairBuffer {
     const ends = this.groupByPartition(reducers);
     const pair = new Pair(this.out);
     for (let partition = 0; partition < reducers; partition++) {
-      const offsets = this.sorted.subarray(partition === 0 ? 0 : ends[partition - 1], ends[partition]);
-      this.sorter.sort(this.out, offsets);
-      for (let index = 0; index < offsets.length; index++) {
-        if (index % PREFETCH_PAIRS === 0) this.prefetch(offsets, index);
-        pair.moveTo(offsets[index]);
-        segment.write(pair);
-      }
+      const start = partition === 0 ? 0 : ends[partition - 1];
+      if (ends[partition] > start) this.writeSorted(segment, this.sorted.subarray(start, ends[partition]), pair);
       segment.endRun();
     }
     this.count = 0;
     this.out.position = 0;
+  }
+
+  private writeSorted(segment: SegmentWriter, offsets: Uint32Array, pair: Pair): void {
+    this.sorter.sort(this.out, offsets);
+    for (let index = 0; index < offsets.length; index++) {
+      if (index % PREFETCH_PAIRS === 0) this.prefetch(offsets, index);
+      pair.moveTo(offsets[index]);
+      segment.write(pair);
+    }
   }
 
   /** Sorted pairs lie all over the buffer. Loads that do not depend on each other wait for memory together. */

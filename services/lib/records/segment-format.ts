@@ -18,15 +18,24 @@ export interface ByteRange {
   end: number;
 }
 
+/** A view of each entry would cost more than its checksum does. */
+const entry = Buffer.alloc(16);
+
+function checksumOf(start: number, end: number, partition: number): number {
+  entry.writeDoubleLE(start, 0);
+  entry.writeDoubleLE(end, 8);
+  return crc32(entry, partition);
+}
+
 export function encodeIndex(runs: readonly ByteRange[]): Buffer {
   const index = Buffer.alloc(HEADER_BYTES + runs.length * ENTRY_BYTES);
   SIGNATURE.copy(index);
   index.writeUInt32LE(runs.length, SIGNATURE.length);
   runs.forEach(({ start, end }, partition) => {
-    const entry = index.subarray(HEADER_BYTES + partition * ENTRY_BYTES);
-    entry.writeDoubleLE(start, 0);
-    entry.writeDoubleLE(end, 8);
-    entry.writeUInt32LE(crc32(entry.subarray(0, 16), partition), 16);
+    const at = HEADER_BYTES + partition * ENTRY_BYTES;
+    index.writeDoubleLE(start, at);
+    index.writeDoubleLE(end, at + 8);
+    index.writeUInt32LE(checksumOf(start, end, partition), at + 16);
   });
   return index;
 }
@@ -42,8 +51,9 @@ export function decodeRuns(index: Buffer): ByteRange[] | undefined {
   const runs: ByteRange[] = [];
   const length = indexBytes(index);
   for (let at = HEADER_BYTES; at < length; at += ENTRY_BYTES) {
-    if (crc32(index.subarray(at, at + 16), runs.length) !== index.readUInt32LE(at + 16)) return undefined;
-    runs.push({ start: index.readDoubleLE(at), end: index.readDoubleLE(at + 8) });
+    const run = { start: index.readDoubleLE(at), end: index.readDoubleLE(at + 8) };
+    if (checksumOf(run.start, run.end, runs.length) !== index.readUInt32LE(at + 16)) return undefined;
+    runs.push(run);
   }
   return runs.at(0)?.start === length ? runs : undefined;
 }

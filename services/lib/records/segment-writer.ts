@@ -85,8 +85,8 @@ export class SegmentWriter {
 
   private endBlock(): void {
     const { out, blockStart } = this;
+    if (out.position === blockStart + BLOCK_HEADER_BYTES) return;
     const pairs = out.bytes.subarray(blockStart + BLOCK_HEADER_BYTES, out.position);
-    if (pairs.length === 0) return;
     this.checksum = crc32(pairs, this.checksum);
     out.view.setUint32(blockStart, pairs.length, true);
     out.view.setUint32(blockStart + 4, this.checksum, true);
