@@ -75,11 +75,15 @@ async function assertSparesInputs(storage: Storage, { output, inputs }: JobSpec,
     await identify([SUCCESS_NAME, ...old.names].map((name) => joinLocation(output.location, name))),
   );
   doomed.delete(undefined);
-  const files = [...unbatched(Object.values(inputs).flat())];
-  const index = (await identify(files.map(({ location }) => location))).findIndex((identity) => doomed.has(identity));
-  if (index < 0) return;
-  const message = `overwriting ${output.location} would remove the input ${files[index].path}`;
-  throw refusal(message, 'Choose another output folder.');
+  const entries = Object.values(inputs).flat();
+  // A few at a time, as an entry may be a batch of many files.
+  for (let at = 0; at < entries.length; at += PARALLEL_CALLS) {
+    const files = [...unbatched(entries.slice(at, at + PARALLEL_CALLS))];
+    const index = (await identify(files.map(({ location }) => location))).findIndex((identity) => doomed.has(identity));
+    if (index < 0) continue;
+    const message = `overwriting ${output.location} would remove the input ${files[index].path}`;
+    throw refusal(message, 'Choose another output folder.');
+  }
 }
 
 /** With the old summary lost, the new one would leave these out, and whoever trusts it would miss their rows. */

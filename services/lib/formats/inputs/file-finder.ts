@@ -166,12 +166,16 @@ export class FileFinder {
 
 /** Code units, not the locale, so that every machine finds the same order. A folder stands where its files do. */
 function byPath(a: Found, b: Found): number {
-  return compare(sortedPath(a), sortedPath(b));
+  return areSiblings(a, b) ? byName(a, b) : compare(sortedPath(a), sortedPath(b));
 }
 
 /** The same order within one folder. Comparing whole paths would make a copy of each. */
 function byName({ entry: a }: Found, { entry: b }: Found): number {
   return compare(a.isFolder ? `${a.name}/` : a.name, b.isFolder ? `${b.name}/` : b.name);
+}
+
+function areSiblings(a: Found, b: Found): boolean {
+  return a.prefix !== undefined && a.prefix === b.prefix;
 }
 
 function compare(a: string, b: string): number {
@@ -184,7 +188,11 @@ function sortedPath({ path, entry }: Found): string {
 
 /** A glob can match a folder and what is in it, or one file by two routes. */
 function mayOverlap(sorted: Found[]): boolean {
-  const follows = ({ path }: Found, last: Found): boolean =>
-    path === last.path || (last.entry.isFolder && path.startsWith(sortedPath(last)));
-  return sorted.some((item, index) => index > 0 && (item.path.includes('/../') || follows(item, sorted[index - 1])));
+  const follows = (item: Found, last: Found): boolean =>
+    areSiblings(item, last)
+      ? item.entry.name === last.entry.name
+      : item.path.includes('/../') ||
+        item.path === last.path ||
+        (last.entry.isFolder && item.path.startsWith(sortedPath(last)));
+  return sorted.some((item, index) => index > 0 && follows(item, sorted[index - 1]));
 }

@@ -35,7 +35,7 @@ export async function expandGlob(typed: string, cwd: string, tree: Tree): Promis
       else if (MAY_BE_GLOB.test(part)) next.push((await tree.children(folder)).filter(matches));
       else next.push([(await tree.child(folder, part)) ?? []].flat());
     }
-    found = next.flat();
+    found = next.length === 1 ? next[0] : next.flat();
     namesArchives = part.includes('.');
   }
   return found;

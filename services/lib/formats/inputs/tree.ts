@@ -15,6 +15,8 @@ export interface Found {
   path: string;
   /** In an archive, the location and version are the archive's. */
   entry: Entry;
+  /** Of what a folder listed: the path less the entry's name. */
+  prefix?: string;
   detail?: string;
   inArchive?: { name: string; contents: ArchiveFolder | Member };
 }
@@ -59,7 +61,7 @@ export class Tree {
     const prefix = prefixOf(folder);
     return entries
       .filter(({ location }) => location !== this.exclude)
-      .map((entry) => ({ path: prefix + entry.name, entry }));
+      .map((entry) => ({ path: prefix + entry.name, entry, prefix }));
   }
 
   /** `name` may have several parts. */
