@@ -78,7 +78,8 @@ export class Exchange {
       onProgress: this.board.tick,
     });
     this.outputs.set(node, output);
-    return output.emit.bind(output);
+    // V8 can inline the closures of one function, task after task, but only a single bound function.
+    return (key, value) => output.emit(key, value);
   }
 
   /** The groups of every partition in turn, or of those runs alone that `only` names. Several may be open at once. */

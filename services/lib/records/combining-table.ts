@@ -1,8 +1,9 @@
 import { KiB } from '../job/units.js';
-import { ByteWriter } from './bytes.js';
+import type { ByteWriter } from './bytes.js';
 import type { Combine, Grouping } from './grouping.js';
 import { BATCH_KEYS, HEAD_WORDS, KeyBatch, wordsOf } from './key-batch.js';
-import { ValueCopier } from './value-copier.js';
+import { IN_PLACE, loadTuple, MAX_TUPLE_LENGTH, mergerOf, storeTuple } from './tuples.js';
+import { arrayBytes, ValueCopier } from './value-copier.js';
 
 // An entry's fields, in 32-bit words from its start. The first two words are the value, when it is a number.
 /** The value's index in `values`; or IS_NUMBER; or IS_NUMBER - N, for a tuple of N numbers just before the entry. */
@@ -10,7 +11,7 @@ const VALUE_INDEX = 2;
 const WEIGHT = 3;
 const KEY = 4;
 const IS_NUMBER = -1;
-const MAX_TUPLE_LENGTH = 8;
+const IS_OTHER = 0;
 /** Entries start after this word, so that 0 can mean an empty slot. */
 const FIRST_ENTRY = 4;
 /** The slots that one key may take, and its places in `extents` and `values`. */
@@ -31,7 +32,6 @@ export type EntryVisitor = (keyStart: number, groupEnd: number, keyEnd: number, 
 export class CombiningTable {
   /** Nearly every key since the last `drain` was new, so the lookups are wasted. */
   isFutile = false;
-  readonly keys: ByteWriter;
   private words!: Int32Array;
   private numbers!: Float64Array;
   /** Open addressing: a hash, and the word at which its entry starts. */
@@ -44,6 +44,9 @@ export class CombiningTable {
   private nextEntry = FIRST_ENTRY;
   private readonly copier = new ValueCopier();
   private readonly batch: KeyBatch;
+  /** Of each value in the batch: IS_NUMBER or IS_NUMBER - N if it is in `batchNumbers`, and otherwise IS_OTHER. */
+  private readonly batchForms = new Int32Array(BATCH_KEYS);
+  private readonly batchNumbers = new Float64Array(BATCH_KEYS * MAX_TUPLE_LENGTH);
   private readonly batchValues: unknown[] = new Array(BATCH_KEYS).fill(undefined);
   /** What `prefetch` loads. Nothing needs it, but a load that goes nowhere would be optimised away. */
   private readonly fetched = new Int32Array(BATCH_KEYS);
@@ -51,24 +54,29 @@ export class CombiningTable {
   constructor(
     grouping: Grouping,
     private readonly combine: Combine,
-    readonly limitBytes: number,
-    /** A table that is finished with, whose memory this one takes over if it is of the same size. */
-    spare?: CombiningTable,
+    private readonly limitBytes: number,
+    /** Where the entries go. What it holds does not matter. */
+    readonly keys: ByteWriter,
   ) {
     this.batch = new KeyBatch(grouping);
-    this.keys = spare?.limitBytes === limitBytes ? spare.keys : new ByteWriter(limitBytes);
     this.attach();
   }
 
   /** Returns true when the table has become full. */
   add(key: unknown, value: unknown): boolean {
     const { batch, copier } = this;
+    const index = batch.count;
     if (typeof value === 'number') {
-      this.batchValues[batch.count] = value;
+      this.batchForms[index] = IS_NUMBER;
+      this.batchNumbers[index * MAX_TUPLE_LENGTH] = value;
       if (!batch.add(key)) return false;
     } else {
+      const length = storeTuple(value, this.batchNumbers, index * MAX_TUPLE_LENGTH);
+      this.batchForms[index] = length > 0 ? IS_NUMBER - length : IS_OTHER;
+      // A tuple may yet be combined into a list.
+      if (length > 0) copier.heapBytes += arrayBytes(length);
       // The copy keeps `combine` and the plugin from changing each other's objects.
-      this.batchValues[batch.count] = copier.copy(value);
+      else this.batchValues[index] = copier.copy(value);
       if (!batch.add(key) && copier.heapBytes < this.limitBytes) return false;
     }
     this.applyBatch();
@@ -93,7 +101,7 @@ export class CombiningTable {
   }
 
   private applyBatch(): void {
-    const { batch, batchValues } = this;
+    const { batch } = this;
     const { count, hashes, starts, words: keyWords } = batch;
     batch.hashAll();
     batch.count = 0;
@@ -109,7 +117,7 @@ export class CombiningTable {
         if (slots[slot] === hash && isSameKey(keyWords, starts[index], starts[index + 1], words, entry + KEY)) break;
       }
       if (entry === 0) this.insert(slot, index);
-      else this.merge(entry, batchValues[index]);
+      else this.merge(entry, index);
     }
     this.added += count;
     this.isFutile = this.added >= TRIAL_KEYS && this.size > this.added * FUTILE_SHARE;
@@ -123,23 +131,33 @@ export class CombiningTable {
     for (let index = 0; index < count; index++) fetched[index] = words[fetched[index]] ^ words[fetched[index] + KEY];
   }
 
-  private merge(entry: number, value: unknown): void {
-    const { words, numbers, combine } = this;
+  private merge(entry: number, index: number): void {
+    const { words, numbers, batchNumbers, combine } = this;
+    const form = this.batchForms[index];
     words[entry + WEIGHT]++;
-    if (words[entry + VALUE_INDEX] !== IS_NUMBER) return this.store(entry, combine(this.valueOf(entry), value));
-    const merged = combine(numbers[entry >> 1], value);
-    if (typeof merged === 'number') numbers[entry >> 1] = merged;
-    else this.store(entry, merged);
+    if (form === IS_OTHER || form !== words[entry + VALUE_INDEX]) {
+      return this.store(entry, combine(this.valueOf(entry), this.batchValueOf(index)));
+    }
+    if (form === IS_NUMBER) {
+      const merged = combine(numbers[entry >> 1], batchNumbers[index * MAX_TUPLE_LENGTH]);
+      if (typeof merged === 'number') numbers[entry >> 1] = merged;
+      else this.store(entry, merged);
+    } else {
+      const length = IS_NUMBER - form;
+      const merged = mergerOf(length)(combine, numbers, (entry >> 1) - length, batchNumbers, index * MAX_TUPLE_LENGTH);
+      if (merged !== IN_PLACE) this.store(entry, merged);
+    }
   }
 
   private insert(slot: number, index: number): void {
-    const { words, batch } = this;
-    const value = this.batchValues[index];
-    const tupleLength = isTuple(value) ? value.length : 0;
+    const { words, numbers, batch, batchNumbers } = this;
+    const form = this.batchForms[index];
+    const tupleLength = form === IS_OTHER ? 0 : IS_NUMBER - form;
     const entry = this.nextEntry + 2 * tupleLength;
-    words[entry + VALUE_INDEX] = IS_NUMBER - tupleLength;
-    if (typeof value === 'number') this.numbers[entry >> 1] = value;
-    else this.store(entry, value);
+    const from = index * MAX_TUPLE_LENGTH;
+    words[entry + VALUE_INDEX] = form === IS_OTHER ? this.values.push(this.batchValues[index]) - 1 : form;
+    numbers[entry >> 1] = batchNumbers[from];
+    for (let item = 0; item < tupleLength; item++) numbers[(entry >> 1) - tupleLength + item] = batchNumbers[from + item];
     words[entry + WEIGHT] = 1;
     this.extents[3 * this.size] = entry;
     this.extents[3 * this.size + 1] = batch.keyLengths[index];
@@ -165,23 +183,21 @@ export class CombiningTable {
   private valueOf(entry: number): unknown {
     const index = this.words[entry + VALUE_INDEX];
     if (index >= IS_NUMBER) return index === IS_NUMBER ? this.numbers[entry >> 1] : this.values[index];
-    const { numbers } = this;
-    const length = IS_NUMBER - index;
-    const tuple = new Array<number>(length);
-    for (let item = 0; item < length; item++) tuple[item] = numbers[(entry >> 1) - length + item];
-    return tuple;
+    return loadTuple(this.numbers, (entry >> 1) - (IS_NUMBER - index), IS_NUMBER - index);
   }
 
+  private batchValueOf(index: number): unknown {
+    const form = this.batchForms[index];
+    if (form === IS_OTHER) return this.batchValues[index];
+    const at = index * MAX_TUPLE_LENGTH;
+    return form === IS_NUMBER ? this.batchNumbers[at] : loadTuple(this.batchNumbers, at, IS_NUMBER - form);
+  }
+
+  /** On the heap, where the entry's value then stays. */
   private store(entry: number, value: unknown): void {
     const index = this.words[entry + VALUE_INDEX];
-    if (index >= 0) {
-      this.values[index] = value;
-    } else if (isTuple(value) && value.length === IS_NUMBER - index) {
-      const { length } = value;
-      for (let item = 0; item < length; item++) this.numbers[(entry >> 1) - length + item] = value[item];
-    } else {
-      this.words[entry + VALUE_INDEX] = this.values.push(value) - 1;
-    }
+    if (index >= 0) this.values[index] = value;
+    else this.words[entry + VALUE_INDEX] = this.values.push(value) - 1;
   }
 
   /**
@@ -222,12 +238,6 @@ export class CombiningTable {
 /** An even number, which keeps each entry's number aligned. */
 function entryWords(keyLength: number): number {
   return KEY + Math.max(HEAD_WORDS, ((keyLength + 7) >> 3) * 2);
-}
-
-function isTuple(value: unknown): value is number[] {
-  if (!Array.isArray(value) || value.length > MAX_TUPLE_LENGTH) return false;
-  for (let item = 0; item < value.length; item++) if (typeof value[item] !== 'number') return false;
-  return value.length > 0;
 }
 
 function isSameKey(a: Int32Array, from: number, end: number, b: Int32Array, at: number): boolean {

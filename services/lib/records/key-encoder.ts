@@ -23,7 +23,10 @@ export function writeKey(out: ByteWriter, key: unknown, order: readonly Directio
   if (Array.isArray(key)) {
     out.byte(KeyTag.array);
     for (let index = 0; index < key.length; index++) {
-      writeDirected(out, key[index], index < order.length && order[index] === 'desc', 1);
+      const field: unknown = key[index];
+      const descending = index < order.length && order[index] === 'desc';
+      if (typeof field === 'string' && !descending) writeString(out, field);
+      else writeDirected(out, field, descending, 1);
       if (index + 1 === groupBy) groupEnd = out.position;
     }
     out.byte(END);

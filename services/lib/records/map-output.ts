@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { ByteWriter } from './bytes.js';
 import { CombiningTable } from './combining-table.js';
 import { type Direction, writeKey } from './key-encoder.js';
 import { mergeInto, type MergeOptions } from './merge.js';
@@ -23,9 +24,11 @@ export interface MapOutputOptions extends MergeOptions {
   reducers: number;
 }
 
-/** The next task in this process reuses them: their pages are mapped already, and a new one costs a full collection. */
-let spareBuffer: PairBuffer | undefined;
-let spareTable: CombiningTable | undefined;
+/**
+ * The last task's, which the next in this process reuses. Their pages are mapped already, and a new one of this size
+ * sets off a full garbage collection, which takes the last task's optimised code with it.
+ */
+let spares: { buffer: PairBuffer; tableMemory?: ByteWriter }[] = [];
 let spillFiles = 0;
 
 /** Takes a map task's pairs, in bounded memory, and leaves them as one segment. */
@@ -47,9 +50,12 @@ export class MapOutput {
     const { grouping, memoryBytes } = options;
     const { combine } = grouping;
     const bufferBytes = Math.floor(memoryBytes * (combine ? BUFFER_SHARE_BESIDE_TABLE : BUFFER_SHARE));
-    this.buffer = spareBuffer?.limitBytes === bufferBytes ? spareBuffer : new PairBuffer(bufferBytes);
-    this.table = combine && new CombiningTable(grouping, combine, Math.floor(memoryBytes * TABLE_SHARE), spareTable);
-    spareBuffer = spareTable = undefined;
+    const tableBytes = Math.floor(memoryBytes * TABLE_SHARE);
+    const spare = spares.shift();
+    const fits = spare?.buffer.limitBytes === bufferBytes;
+    this.buffer = fits ? spare.buffer : new PairBuffer(bufferBytes);
+    const tableMemory = fits ? spare.tableMemory : undefined;
+    this.table = combine && new CombiningTable(grouping, combine, tableBytes, tableMemory ?? new ByteWriter(tableBytes));
     this.partitioner = createPartitioner(grouping, options.partitioning, options.reducers);
     this.order = grouping.order;
     this.groupBy = grouping.groupBy ?? 0;
@@ -72,8 +78,7 @@ export class MapOutput {
     const written = writeSegment(segmentPath, partitions, outputs[0].options.onProgress, (segment) => {
       for (const output of outputs) output.writeRuns(segment);
     });
-    spareBuffer = outputs[0].buffer;
-    spareTable = outputs[0].table;
+    spares = outputs.map(({ buffer, table }) => ({ buffer, tableMemory: table?.keys }));
     return { ...written, pairs: outputs.reduce((sum, { emitted }) => sum + emitted, 0) };
   }
 

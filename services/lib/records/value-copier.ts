@@ -10,6 +10,11 @@ const MIN_SLICED_LENGTH = 13;
 /** How much larger than its encoding a Map or a Set tends to be. */
 const HEAP_BYTES_PER_ENCODED_BYTE = 8;
 
+/** The heap that an array takes, apart from its items. */
+export function arrayBytes(length: number): number {
+  return OBJECT_BYTES + length * FIELD_BYTES;
+}
+
 /** Copies values as encoding and decoding them would, only faster, and estimates the heap that they take. */
 export class ValueCopier {
   /** Grows with every copy. It depends on the values alone, so decisions made on it are repeatable. */
@@ -31,7 +36,7 @@ export class ValueCopier {
   }
 
   private copyArray(source: unknown[], depth: number): unknown[] {
-    this.heapBytes += OBJECT_BYTES + source.length * FIELD_BYTES;
+    this.heapBytes += arrayBytes(source.length);
     const items = [...source];
     for (let index = 0; index < items.length; index++) {
       if (typeof items[index] !== 'number') items[index] = this.copy(items[index], depth);
