@@ -13,6 +13,7 @@ const SETTING_FLAGS: Record<keyof Settings, string | null> = {
   read: '--encoding, --delimiter or --skip-rows',
   incremental: '--incremental',
   until: '--until',
+  values: 'the form of the result',
   cache: null,
   fresh: null,
   maxAttempts: null,

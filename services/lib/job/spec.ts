@@ -91,6 +91,8 @@ export interface Settings {
   fresh?: boolean;
   /** The checkpoint or step whose rows are the result. */
   until?: string;
+  /** The result is for `rows()` or `collect()`, and so is written in the step format, which keeps every type. */
+  values?: boolean;
   /** Input options from the command line. The plugin's own values win. */
   read: { encoding?: string; delimiter?: string; skipRows?: number };
 }
