@@ -18,7 +18,7 @@ const programs = [
 
 // These are shipped to workers as they are, so each must stand alone.
 const shipped = {
-  define: 'services/lib/job/define.ts',
+  define: 'services/pipeline/plugin-exports.ts',
   'streaming-job': 'services/streaming/job.ts',
   ...Object.fromEntries(
     readdirSync('plugins')

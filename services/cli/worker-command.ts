@@ -23,7 +23,12 @@ export async function workerCommand(args: string[]): Promise<number> {
     if (plugin === undefined) return await work(flags, signal);
     return await withPool(flags, 1, async ({ workspace, pool, describe }) => {
       const loading = loadPlugin({ plugin }, { workspace, portable: false, describe });
-      const { path, digest, shape } = await unlessAborted(loading, signal);
+      const { path, digest, shape, pipeline } = await unlessAborted(loading, signal);
+      if (pipeline) {
+        throw new MillraceError('refused', 'a pipeline is planned from its inputs, so a worker cannot bring it', {
+          hint: `Start the worker with no plugin, and then: mr run ${plugin} --coordinator HOST:PORT`,
+        });
+      }
       await pool.close();
       return work(flags, signal, { path, digest, shape });
     });

@@ -12,7 +12,7 @@ export interface JobOptions {
   /** The path or file URL of a JavaScript or TypeScript file, or the name of a bundled plugin such as `wc`. */
   plugin: string | URL;
   /** Files, folders, globs or `s3://` URLs; by name for a plugin that has named inputs. */
-  inputs: readonly string[] | Readonly<Record<string, readonly string[]>>;
+  inputs?: readonly string[] | Readonly<Record<string, readonly string[]>>;
   /** A folder or an `s3://` URL. */
   output: string;
   /** Replace an earlier result in `output`. */

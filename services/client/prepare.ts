@@ -5,10 +5,14 @@ import { resolveInputs } from '../lib/formats/inputs.js';
 import type { DescribedShape } from '../lib/formats/reading.js';
 import { errorMessage, MillraceError } from '../lib/job/failure.js';
 import { checkReducers } from '../plan/plan.js';
-import { specVersionOf, UNNAMED_INPUT } from '../lib/job/spec.js';
-import type { JobShape, JobSpec, OutputTarget, Settings, Shipped } from '../lib/job/spec.js';
+import { SPEC_VERSION, specVersionOf, UNNAMED_INPUT } from '../lib/job/spec.js';
+import type { InputFile, JobShape, JobSpec, OutputTarget, Settings, Shipped } from '../lib/job/spec.js';
 import { resolveLocation } from '../lib/storage/locations.js';
+import type { Description } from '../pipeline/operators.js';
+import type { Circumstances } from '../task/program.js';
 import { unlessAborted } from './abort.js';
+import { bindInputs } from './bind-inputs.js';
+import type { PlannedPipeline } from './pipeline-inputs.js';
 import { settingsOf, type RunOptions } from './options.js';
 import { buildPlugin, checkBundledParams, prebuiltPlugin, type BuiltPlugin } from './plugin.js';
 import { snapshotSideFile } from './side-file.js';
@@ -22,22 +26,26 @@ export interface PrepareOptions extends Omit<RunOptions, 'plugin'> {
   layout?: OutputTarget['layout'];
   /** The output folder is made for this run alone. */
   temporary?: boolean;
+  /** Write the result in the step format, for `rows()`. */
+  values?: boolean;
+  /** The job is only to be explained. */
+  explains?: boolean;
 }
 
 export interface PrepareContext {
   workspace: string;
   /** The job will run on other machines. */
   portable: boolean;
-  describe(pluginPath: string): Promise<JobShape>;
+  describe(pluginPath: string, circumstances: Circumstances): Promise<JobShape>;
 }
 
 export interface PreparedJob {
   spec: JobSpec;
   /** Where the plugin and the side files are on this machine, by digest. */
   paths: Map<string, string>;
+  /** Of a pipeline: what was found of each source. */
+  found?: PlannedPipeline['found'];
 }
-
-type InputNames = Record<string, readonly string[]>;
 
 /** Turns what the user asked for into a spec. Whatever is wrong with it is refused here, before anything starts. */
 export function prepareJob(options: PrepareOptions, context: PrepareContext): Promise<PreparedJob> {
@@ -53,11 +61,12 @@ export async function loadPlugin(
     external = [],
   }: Pick<PrepareOptions, 'prebuilt' | 'cwd' | 'external'> & { plugin: string },
   { workspace, portable, describe }: PrepareContext,
-): Promise<BuiltPlugin & { shape: JobShape } & Pick<DescribedShape, 'readings'>> {
+  circumstances: Circumstances = { params: {}, files: {}, now: Date.now() },
+): Promise<BuiltPlugin & { shape: JobShape } & Pick<DescribedShape, 'readings' | 'pipeline'>> {
   const built = await (prebuilt ? prebuiltPlugin(plugin) : buildPlugin(plugin, workspace, { cwd, portable, external }));
   try {
-    const { readings, ...shape }: DescribedShape = await describe(built.path);
-    return { ...built, shape, readings };
+    const { readings, pipeline, ...shape }: DescribedShape = await describe(built.path, circumstances);
+    return { ...built, shape, readings, pipeline };
   } catch (error) {
     if (!(error instanceof MillraceError)) throw error;
     const message = error.message.replace(built.path, plugin);
@@ -68,50 +77,97 @@ export async function loadPlugin(
 async function prepare(options: PrepareOptions, context: PrepareContext): Promise<PreparedJob> {
   const { plugin: typed, overwrite = false, layout = 'millrace' } = options;
   const cwd = resolve(options.cwd ?? '.');
-  const settings = settingsOf(options);
+  const settings = { ...settingsOf(options), ...(options.values && { values: true }) };
   await checkReadOptions(settings.read);
   if (!options.output) throw new MillraceError('refused', 'the job has no output folder');
   const location = resolveLocation(options.output, cwd);
 
   if (typed !== undefined) checkBundledParams(typed, options.params);
-  const plugin = typed === undefined ? undefined : await loadPlugin({ ...options, plugin: typed, cwd }, context);
-  if (plugin) checkReducers(plugin.shape, settings);
-  const paths = new Map(plugin && [[plugin.digest, plugin.path]]);
-  const files: [string, Shipped][] = [];
+  const paths = new Map<string, string>();
+  const files = new Map<string, Shipped>();
   for (const [name, typedPath] of Object.entries(options.files ?? {})) {
     const { path, digest } = await snapshotSideFile(resolve(cwd, typedPath), typedPath, context.workspace);
     paths.set(digest, path);
-    files.push([name, { digest, fileName: basename(path) }]);
+    files.set(name, { digest, fileName: basename(path) });
   }
+  const params = Object.fromEntries(Object.entries(options.params ?? {}).map(([name, value]) => [name, String(value)]));
+  const sideFiles = Object.fromEntries([...files].map(([name, { digest }]) => [name, paths.get(digest)!]));
+  const circumstances = { params, files: sideFiles, now: Date.now(), until: settings.until };
+  const plugin =
+    typed === undefined ? undefined : await loadPlugin({ ...options, plugin: typed, cwd }, context, circumstances);
+  if (plugin) paths.set(plugin.digest, plugin.path);
+  const origin = typed === undefined || options.prebuilt ? undefined : originOf(typed, cwd);
 
-  const inputs: [string, JobSpec['inputs'][string]][] = [];
-  for (const [name, names] of Object.entries(bindInputs(options.inputs, plugin?.shape.inputs ?? [UNNAMED_INPUT]))) {
-    const found = await resolveInputs([...names], {
+  const find = async (names: readonly string[], reading: string | undefined): Promise<InputFile[]> => {
+    const found = await resolveInputs(names, {
       cwd,
       spoolDir: context.workspace,
       exclude: location,
-      reading: plugin?.readings?.[name],
+      reading,
       flags: settings.read,
     });
     for (const warning of found.warnings) options.log?.('warn', warning);
-    inputs.push([name, found.files]);
-  }
+    return found.files;
+  };
+  const planning = { options, settings, find };
+  const given = [origin, Object.entries(params).sort(), [...files].map(([name, { digest }]) => [name, digest]).sort()];
+  const { shape, inputs, found } = await (plugin?.pipeline
+    ? planPipeline(plugin, given, planning)
+    : planJob(plugin, planning));
+  if (shape) checkReducers(shape, settings);
 
   const spec: JobSpec = {
-    version: specVersionOf({ shape: plugin?.shape, inputs: Object.fromEntries(inputs) }),
+    version: settings.values ? SPEC_VERSION : specVersionOf({ shape, inputs }),
     name: options.name ?? plugin?.name ?? 'job',
-    origin: typed === undefined || options.prebuilt ? undefined : originOf(typed, cwd),
-    ...(plugin && { plugin: { digest: plugin.digest, fileName: 'plugin.mjs' }, shape: plugin.shape }),
-    inputs: Object.fromEntries(inputs),
+    origin,
+    ...(plugin && { plugin: { digest: plugin.digest, fileName: 'plugin.mjs' }, shape }),
+    inputs,
     files: Object.fromEntries(files),
-    params: Object.fromEntries(Object.entries(options.params ?? {}).map(([name, value]) => [name, String(value)])),
+    params,
     // A coordinator of the first release knows only `overwrite`, and would remove the partitions that are to be kept.
     output: options.overwritePartitions
       ? { location, overwrite: false, overwritePartitions: true, layout }
       : { location, overwrite, layout, ...(options.temporary && { temporary: true }) },
     settings,
   };
-  return { spec, paths };
+  return { spec, paths, found };
+}
+
+interface Planning {
+  options: PrepareOptions;
+  settings: Settings;
+  find(names: readonly string[], reading: string | undefined): Promise<InputFile[]>;
+}
+
+type LoadedPlugin = Awaited<ReturnType<typeof loadPlugin>>;
+type Planned = Pick<JobSpec, 'shape' | 'inputs'> & Pick<PreparedJob, 'found'>;
+
+async function planJob(plugin: LoadedPlugin | undefined, { options, find }: Planning): Promise<Planned> {
+  const inputs = new Map<string, InputFile[]>();
+  for (const [name, names] of Object.entries(bindInputs(options.inputs, plugin?.shape.inputs ?? [UNNAMED_INPUT]))) {
+    inputs.set(name, await find(names, plugin?.readings?.[name]));
+  }
+  return { shape: plugin?.shape, inputs: Object.fromEntries(inputs) };
+}
+
+/** `given` is what a checkpoint depends on, its inputs apart. */
+async function planPipeline(
+  plugin: LoadedPlugin,
+  given: unknown,
+  { options, settings, find }: Planning,
+): Promise<Planned> {
+  const { planDescribed } = await import('./pipeline-inputs.js');
+  const planned = await planDescribed(plugin.pipeline as Description, {
+    settings,
+    finder(wanted) {
+      const bound = bindInputs(options.inputs, wanted);
+      return (from, reading) => find('paths' in from ? from.paths : bound[from.input], reading);
+    },
+    checkpoints: { given, code: plugin.digest },
+    withColumns: options.explains,
+    log: options.log,
+  });
+  return { ...planned, shape: { ...plugin.shape, ...planned.shape } };
 }
 
 /** A bundled plugin has no extension, and is known by its name alone. */
@@ -131,30 +187,4 @@ async function checkReadOptions(read: Settings['read']): Promise<void> {
   } catch (error) {
     throw new MillraceError('refused', errorMessage(error));
   }
-}
-
-/** Matches the inputs that were given with those that the plugin reads. */
-function bindInputs(inputs: PrepareOptions['inputs'] = [], wanted: string[]): InputNames {
-  const byName = Array.isArray(inputs) || typeof inputs === 'string' ? { [UNNAMED_INPUT]: inputs } : inputs;
-  const lists = Object.entries(byName).map(([name, names]) => [name, [names].flat() as string[]] as const);
-  const given = new Map(lists.filter(([, names]) => names.length > 0));
-  const unnamed = given.get(UNNAMED_INPUT);
-  if (unnamed && given.size === 1 && wanted.length === 1) return { [wanted[0]]: unnamed };
-
-  const hint = wanted.includes(UNNAMED_INPUT)
-    ? 'List files, folders or globs after the plugin, or - for standard input.'
-    : `Pass ${wanted.map((name) => `--input ${name}=PATH`).join(' ')}.`;
-  const unknown = [...given.keys()].find((name) => !wanted.includes(name));
-  if (unknown !== undefined) {
-    const problem = unknown === UNNAMED_INPUT ? 'reads named inputs only' : `has no input named ${unknown}`;
-    throw new MillraceError('refused', `the plugin ${problem}`, { hint });
-  }
-  return Object.fromEntries(
-    wanted.map((name) => {
-      const names = given.get(name);
-      if (names) return [name, names];
-      const problem = name === UNNAMED_INPUT ? 'no input was given' : `the input ${name} was not given`;
-      throw new MillraceError('refused', problem, { hint });
-    }),
-  );
 }

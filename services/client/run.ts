@@ -1,7 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { resolve, sep } from 'node:path';
 import { MillraceError } from '../lib/job/failure.js';
-import type { JobShape } from '../lib/job/spec.js';
 import type { Summary } from '../lib/job/summary.js';
 import { availableCores } from '../worker/cores.js';
 import { RunnerPool } from '../runner/pool.js';
@@ -123,10 +122,10 @@ export async function withPool<T>(
 ): Promise<T> {
   const { memoryBytes } = settingsOf(options);
   const pool = options.pool ?? new RunnerPool({ cwd: resolve(options.cwd ?? '.') });
-  const describe = (path: string): Promise<JobShape> => {
+  const describe: PrepareContext['describe'] = (path, circumstances) => {
     // Any sooner, the others would take the cores from the bundler and the first child, which everything waits for.
     pool.warm(children, memoryBytes);
-    return pool.describe(path, memoryBytes);
+    return pool.describe(path, memoryBytes, circumstances);
   };
   return withWorkspace(options, async (workspace) => {
     try {

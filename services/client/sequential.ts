@@ -5,7 +5,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { JobShape, JobSpec } from '../lib/job/spec.js';
 import { loadPlugin } from '../runner/load-plugin.js';
 import { guardProcess } from '../runner/process-guard.js';
-import type { Program } from '../task/program.js';
+import type { Circumstances, Program } from '../task/program.js';
 import { ProgressBoard } from '../task/progress-board.js';
 import { type ReferenceResult, type ReferenceRun, runReference } from './reference/engine.js';
 import { MemoryStorage } from './reference/memory-storage.js';
@@ -15,8 +15,8 @@ export interface InMemoryOptions extends Pick<ReferenceRun, 'files' | 'scratch'>
   jobId?: string;
 }
 
-export function describeInProcess(pluginPath: string): Promise<JobShape> {
-  return withPlugin(pluginPath, (program) => program.shape());
+export function describeInProcess(pluginPath: string, circumstances: Circumstances): Promise<JobShape> {
+  return withPlugin(pluginPath, (program) => program.shape(circumstances));
 }
 
 /** Gives the files that any other engine must write for this spec. It writes none itself. */

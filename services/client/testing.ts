@@ -1,14 +1,17 @@
 // `millrace/testing`: runs a plugin on records in memory, through the real formats, codecs and partitions.
+import { tmpdir } from 'node:os';
+import { resolveInputs } from '../lib/formats/inputs.js';
 import { loadOutputFormat } from '../lib/formats/write.js';
 import type { Pair } from '../lib/job/define.js';
-import type { JobDefinition } from '../lib/job/definition.js';
 import { formatFailure, MillraceError } from '../lib/job/failure.js';
 import { type Fields, isFields } from '../lib/job/field-checks.js';
 import { DEFAULT_SETTINGS, type InputFile, type JobSpec, SPEC_VERSION, UNNAMED_INPUT } from '../lib/job/spec.js';
 import { copyRecord } from '../task/copy-record.js';
-import { definitionOf } from '../runner/load-plugin.js';
-import { jobProgram } from '../task/program.js';
+import { programOf } from '../runner/load-plugin.js';
+import type { Program } from '../task/program.js';
 import { ProgressBoard } from '../task/progress-board.js';
+import type { Description } from '../pipeline/operators.js';
+import { type PipelineSetting, planDescribed } from './pipeline-inputs.js';
 import { runReference } from './reference/engine.js';
 import { MemoryStorage } from './reference/memory-storage.js';
 
@@ -21,7 +24,7 @@ export type TestInput = readonly unknown[] | string | Uint8Array | Record<string
 /** What `testJob` runs a plugin on. */
 export interface TestOptions {
   input?: TestInput;
-  /** For a job with named `inputs`. */
+  /** By the name of an input or, for a pipeline's source that has its own paths, by those. */
   inputs?: Record<string, TestInput>;
   params?: Record<string, string>;
   /** The paths of side files, by name. */
@@ -29,13 +32,15 @@ export interface TestOptions {
   /** For steps that name none; 1 by default. */
   reducers?: number;
   maxBadRecords?: number;
+  /** What a pipeline gets as `now`. */
+  now?: Date;
 }
 
 /** What the job's last step produced, in the order of its tasks. */
 export interface TestResult {
   /** What it emitted. */
   pairs: Pair<unknown>[];
-  /** What it passed to `write`. */
+  /** What it passed to `write`, or a pipeline's rows. */
   records: unknown[];
   /** The files that `mr run` would publish, by name, but for `_SUCCESS`. */
   outputs: Record<string, Buffer>;
@@ -52,9 +57,9 @@ export interface TestResult {
  * const { pairs } = await testJob(wordCount, { input: ['a b', 'b'] });
  * expect(pairs).toEqual([{ key: 'a', value: 1 }, { key: 'b', value: 2 }]);
  */
-export async function testJob(plugin: object, options: TestOptions): Promise<TestResult> {
+export async function testJob(plugin: object, options: TestOptions = {}): Promise<TestResult> {
   try {
-    return await runTest(definitionOf(exportsOf(plugin)), options);
+    return await runTest(await programOf(exportsOf(plugin)), options);
   } catch (error) {
     if (error instanceof MillraceError) error.message = formatFailure(error.failure);
     throw error;
@@ -67,32 +72,36 @@ function exportsOf(plugin: object): Fields {
   return isModule ? (plugin as Fields) : { default: plugin };
 }
 
-async function runTest(job: JobDefinition, options: TestOptions): Promise<TestResult> {
-  const { params = {}, files = {}, reducers = 1, maxBadRecords = 0 } = options;
+async function runTest(program: Program, options: TestOptions): Promise<TestResult> {
+  const { params = {}, files = {}, reducers = 1, maxBadRecords = 0, now = new Date() } = options;
+  const settings = { ...DEFAULT_SETTINGS, reducers, maxBadRecords };
   const storage = new MemoryStorage();
   const recordFiles = new Set<string>();
-  const inputs = new Map<string, InputFile[]>();
-  for (const [name, input] of boundInputs(job, options)) {
-    const stored = Object.entries(await filesOf(name || 'input', input)).map(([path, contents]) => {
+  const store = async (name: string, input: TestInput): Promise<InputFile[]> =>
+    Object.entries(await filesOf(name || 'input', input)).map(([path, contents]) => {
       const location = `memory:inputs/${name}/${path}`;
       const bytes = Buffer.from(contents);
       storage.put(location, bytes);
       if (Array.isArray(input)) recordFiles.add(location);
       return { path, location, bytes: bytes.length, version: '' };
     });
-    inputs.set(name, stored);
-  }
-  const program = jobProgram(job);
+  const { pipeline, ...described } = await program.shape({ params, files, now: now.getTime() });
+  const { shape, inputs } = pipeline
+    ? await planDescribed(pipeline as Description, {
+        settings,
+        finder: (wanted) => finderOf(pipeline as Description, wanted, options, store),
+      })
+    : { shape: described, inputs: await storeAll(boundInputs(described.inputs, options), store) };
   const spec: JobSpec = {
     version: SPEC_VERSION,
     name: 'test',
     plugin: { digest: '', fileName: '' },
-    shape: await program.shape(),
-    inputs: Object.fromEntries(inputs),
+    shape,
+    inputs,
     files: {},
     params,
     output: { location: '', overwrite: false, layout: 'millrace' },
-    settings: { ...DEFAULT_SETTINGS, reducers, maxBadRecords },
+    settings,
   };
 
   const pairs: Pair<unknown>[] = [];
@@ -112,12 +121,41 @@ async function runTest(job: JobDefinition, options: TestOptions): Promise<TestRe
   };
 }
 
-function boundInputs(job: JobDefinition, { input, inputs }: TestOptions): Map<string, TestInput> {
+type Store = (name: string, input: TestInput) => Promise<InputFile[]>;
+
+async function storeAll(given: Map<string, TestInput>, store: Store): Promise<JobSpec['inputs']> {
+  return Object.fromEntries(
+    await Promise.all([...given].map(async ([name, input]) => [name, await store(name, input)] as const)),
+  );
+}
+
+/** A source that names its own paths reads them, unless `inputs` has an entry under those paths. */
+function finderOf(
+  { operators }: Description,
+  wanted: string[],
+  options: TestOptions,
+  store: Store,
+): ReturnType<PipelineSetting['finder']> {
+  const paths = operators.flatMap(({ operation }) =>
+    operation.kind === 'read' && 'paths' in operation.from ? operation.from.paths.join(' ') : [],
+  );
+  const replaced = paths.filter((name) => Object.hasOwn(options.inputs ?? {}, name));
+  const isOnlySource = wanted.length === 0 && new Set(paths).size === 1 && options.input !== undefined;
+  const given = isOnlySource
+    ? new Map([[paths[0], options.input!]])
+    : boundInputs([...new Set([...wanted, ...replaced])], options);
+  return async (from, reading) => {
+    const name = 'input' in from ? from.input : from.paths.join(' ');
+    if (given.has(name) || 'input' in from) return store(name, given.get(name)!);
+    return (await resolveInputs(from.paths, { cwd: process.cwd(), spoolDir: tmpdir(), reading })).files;
+  };
+}
+
+function boundInputs(names: readonly string[], { input, inputs }: TestOptions): Map<string, TestInput> {
   const given = new Map(Object.entries(inputs ?? {}));
   if (input !== undefined) given.set(UNNAMED_INPUT, input);
-  const names = [...job.inputs.keys()];
   if (given.size === names.length && names.every((name) => given.has(name))) return given;
-  const wanted = job.inputs.has(UNNAMED_INPUT) ? '{ input }' : `{ inputs: { ${names.join(', ')} } }`;
+  const wanted = names.includes(UNNAMED_INPUT) ? '{ input }' : `{ inputs: { ${names.join(', ')} } }`;
   throw new MillraceError('refused', `this job is tested with ${wanted}`);
 }
 

@@ -7,17 +7,18 @@ import { invalidPlugin, preview } from '../lib/job/field-checks.js';
 import { encodeValue } from '../lib/records/value-codec.js';
 import { checkFolder } from '../task/output/output-names.js';
 import { pluginError, userFrames } from '../task/plugin-errors.js';
+import type { Circumstances } from '../task/program.js';
 import type { PipelineArguments } from './api/contexts.js';
 import { definitionIn, PIPELINE_VERSION } from './operators.js';
-import type { CodeRef, Definition, Description, LiveCode, LiveOperation, LiveOperator, Operation } from './operators.js';
-
-/** What a process knows before it builds the pipeline. */
-export interface Circumstances {
-  params: Record<string, string>;
-  files: Record<string, string>;
-  /** In epoch milliseconds. */
-  now: number;
-}
+import type {
+  CodeRef,
+  Definition,
+  Description,
+  LiveCode,
+  LiveOperation,
+  LiveOperator,
+  Operation,
+} from './operators.js';
 
 export class BuiltPipeline {
   /** `CodeRef.index` is a place in it. */

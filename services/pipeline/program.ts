@@ -3,16 +3,10 @@ import { MillraceError } from '../lib/job/failure.js';
 import { Attempt } from '../task/attempt.js';
 import type { Program } from '../task/program.js';
 import { BuiltPipeline } from './describe.js';
-import { definitionIn } from './operators.js';
 import { Stage, type StagePlan } from './run/stage.js';
 import type { PipelineNotes } from './steps.js';
 
-/** Whether a module's default export is a pipeline, or a function that is to give one. */
-export function isPipeline(exported: unknown): boolean {
-  return typeof exported === 'function' || definitionIn(exported) !== undefined;
-}
-
-/** It serves one job. */
+/** `exported` is a module's default export. The program serves one job. */
 export function pipelineProgram(exported: unknown): Program {
   let built: BuiltPipeline | undefined;
   let latest: { stage: string; shared: StagePlan['shared'] } | undefined;

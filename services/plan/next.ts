@@ -1,9 +1,10 @@
 // What runs next. Every engine asks here, and nowhere else.
 import { MillraceError } from '../lib/job/failure.js';
 import type { NodeId } from '../lib/job/graph.js';
+import { checkKeyTypes } from '../lib/job/join-tallies.js';
 import { planConform } from './outputs.js';
 import { planTasks, type Stages } from './pass-tasks.js';
-import type { PassRecord, PassTasks, Position } from './pass.js';
+import { type PassRecord, type PassTasks, type Position, reportsOf } from './pass.js';
 import { checkReducers, conformStep, type Plan, type Step } from './plan.js';
 import { Progress } from './progress.js';
 import type { SizesOf } from './shares.js';
@@ -39,6 +40,10 @@ export function nextPasses(plan: Plan, passes: readonly PassRecord[], sizesOf: S
   if (ordinary.length > 0 || passes.some(({ report, discarded }) => !report && !discarded)) return ordinary;
 
   // All that can still fail the job comes before what cannot be undone.
+  checkKeyTypes(
+    plan,
+    reportsOf(passes).flatMap(({ tallies = {} }) => Object.keys(tallies)),
+  );
   const conform = progress.passOfStep(conformStep(plan)) ? undefined : planConform(progress);
   if (conform) return [{ position: { step: conformStep(plan), round: 0 }, plan: conform }];
   const final = planReady(steps.filter(({ last }) => last));

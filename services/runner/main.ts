@@ -63,7 +63,7 @@ receive<Request>(pool, (request) => {
   const { signal } = current;
   // Lets the event loop run empty, which shows a promise that nothing will settle.
   pool.unref();
-  void (request.kind === 'describe' ? describe(request.pluginPath) : execute(request, signal)).then(reply);
+  void (request.kind === 'describe' ? describe(request) : execute(request, signal)).then(reply);
 });
 
 async function execute(
@@ -76,10 +76,10 @@ async function execute(
   return withCpuProfile(profilePath, work).catch((error: unknown) => ({ ok: false, failure: toFailure(error) }));
 }
 
-async function describe(pluginPath: string): Promise<Reply> {
+async function describe({ pluginPath, circumstances }: Request & { kind: 'describe' }): Promise<Reply> {
   board.begin('loading the plugin');
   try {
-    return { ok: true, result: withServiceLimits(await (await loadPlugin(pluginPath)).shape()) };
+    return { ok: true, result: withServiceLimits(await (await loadPlugin(pluginPath)).shape(circumstances)) };
   } catch (error) {
     return { ok: false, failure: toFailure(error) };
   }

@@ -5,6 +5,7 @@ import type { PermitReply, PermitRequest } from '../lib/calls/allotments.js';
 import type { Failure } from '../lib/job/failure.js';
 import type { JobShape, TaskResult } from '../lib/job/spec.js';
 import type { Assignment } from '../task/assignment.js';
+import type { Circumstances } from '../task/program.js';
 import type { TaskProgress } from '../task/progress-board.js';
 
 /** Carries requests and replies. */
@@ -13,7 +14,7 @@ export const MAIN_FD = 3;
 export const WATCHDOG_FD = 4;
 
 export type Request =
-  | { kind: 'describe'; pluginPath: string }
+  | { kind: 'describe'; pluginPath: string; circumstances: Circumstances }
   | { kind: 'execute'; assignment: Assignment; profilePath?: string }
   | { kind: 'abort' }
   | { kind: 'permits'; id: number; reply: PermitReply };

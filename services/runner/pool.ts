@@ -3,6 +3,7 @@ import { failure, MillraceError, toFailure } from '../lib/job/failure.js';
 import { DEFAULT_SETTINGS, type JobShape, type TaskOutcome, type TaskResult } from '../lib/job/spec.js';
 import { formatDuration } from '../lib/job/units.js';
 import type { Assignment } from '../task/assignment.js';
+import type { Circumstances } from '../task/program.js';
 import type { TaskProgress } from '../task/progress-board.js';
 import { changeOfCode, lossOfBundle } from './loaded-files.js';
 import { type AttemptListeners, RunnerProcess } from './runner-process.js';
@@ -69,14 +70,18 @@ export class RunnerPool {
   }
 
   /** Loads a plugin in a child process, which can then serve that plugin's job. */
-  async describe(pluginPath: string, memoryBytes = DEFAULT_SETTINGS.memoryBytes): Promise<JobShape> {
+  async describe(
+    pluginPath: string,
+    memoryBytes = DEFAULT_SETTINGS.memoryBytes,
+    circumstances: Circumstances = { params: {}, files: {}, now: Date.now() },
+  ): Promise<JobShape> {
     const { loadTimeoutMs = DEFAULT_LOAD_TIMEOUT_MS } = this.options;
     const runner = this.acquire(pluginPath, undefined, memoryBytes);
     const timer = setTimeout(() => {
       const message = `the plugin was still loading after ${formatDuration(loadTimeoutMs)}`;
       runner.process.kill(failure('plugin-invalid', message, { hint: 'Move slow work into setup().' }));
     }, loadTimeoutMs);
-    const reply = await runner.process.request<JobShape>({ kind: 'describe', pluginPath });
+    const reply = await runner.process.request<JobShape>({ kind: 'describe', pluginPath, circumstances });
     clearTimeout(timer);
     this.release(runner, reply.ok);
     if (reply.ok) return reply.result;

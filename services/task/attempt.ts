@@ -18,7 +18,8 @@ const TEARDOWN_AFTER_FAILURE_MS = 5000;
 
 /** What any engine needs to supply to run one attempt. */
 export interface Task {
-  job: JobDefinition;
+  /** Absent for a pipeline. */
+  job?: JobDefinition;
   jobId: string;
   attemptId: number;
   index: number;
@@ -46,7 +47,6 @@ export type OpenContext = { -readonly [Member in keyof TaskContext]: TaskContext
 
 /** What the stages share: the context, `setup` and `teardown`, the staged files, and the first fatal error. */
 export class Attempt {
-  readonly step: StepDefinition;
   readonly counters = new Counters();
   private readonly staged: StagedWriter[] = [];
   private readonly ending = new AttemptEnding();
@@ -57,7 +57,6 @@ export class Attempt {
   private usedIndex = false;
 
   private constructor(readonly task: Task) {
-    this.step = task.job.steps[task.plan.step];
     this.failed = new Promise((resolve) => (this.onFailed = resolve));
   }
 
@@ -89,6 +88,15 @@ export class Attempt {
       task.signal?.removeEventListener('abort', interrupt);
       attempt.ending.abort();
     }
+  }
+
+  get job(): JobDefinition {
+    return this.task.job!;
+  }
+
+  /** Of a job. */
+  get step(): StepDefinition {
+    return this.job.steps[this.task.plan.step];
   }
 
   /** An error that ends the attempt even if the plugin catches it, and that no allowance of bad records covers. */
@@ -196,7 +204,7 @@ export class Attempt {
   }
 
   private async call(name: 'setup' | 'teardown', context: OpenContext): Promise<void> {
-    const hook = this.step[name];
+    const hook = this.task.job && this.step[name];
     if (hook === undefined) return;
     this.task.board.begin(name);
     try {

@@ -90,7 +90,7 @@ function refusal(plugin: string, { errors }: BuildFailure): MillraceError {
   return new MillraceError('refused', `the plugin ${plugin} cannot be loaded`, {
     detail: errors.slice(0, MAX_ERRORS_SHOWN).map(describeError).join('\n'),
     hint: importsEngine
-      ? "A plugin can import defineJob, defineStep and types from 'millrace'. Call run() from another file."
+      ? "From 'millrace', a plugin can import what jobs and pipelines are written with. Watch or cancel a job from another file."
       : isUnresolved
         ? 'Check the path, or install the package. Leave one that cannot be bundled to the workers with --external.'
         : '',

@@ -7,7 +7,7 @@ import type { Summary } from '../../lib/job/summary.js';
 import type { ByteRange } from '../../lib/records/segment-format.js';
 import { readIndex } from '../../lib/records/segment.js';
 import { filesToPublish } from '../../plan/outputs.js';
-import { readingsOf, writesSegments } from '../../plan/pass.js';
+import { type PassRecord, readingsOf, writesSegments } from '../../plan/pass.js';
 import { planOf } from '../../plan/plan.js';
 import { buildSummary } from '../../plan/results.js';
 import { runSerially, type PassInHand, type SerialEngine } from '../../plan/serial.js';
@@ -27,6 +27,8 @@ export interface ReferenceRun extends Pick<Task, 'jobId' | 'files' | 'board' | '
   scratch?: string;
   /** The locations of inputs that hold records in the step format, whatever the job's own is. */
   recordFiles?: ReadonlySet<string>;
+  /** Is called however the job ends, while `storage` still has its staged files. */
+  ended?(passes: readonly PassRecord[], staging: string): Promise<void>;
 }
 
 export interface ReferenceResult {
@@ -81,6 +83,10 @@ class ReferenceEngine implements SerialEngine {
       this.shuffled(pass, index),
     );
     return { map, reduce };
+  }
+
+  ended(passes: readonly PassRecord[]): Promise<void> {
+    return this.given.ended?.(passes, STAGING) ?? Promise.resolve();
   }
 
   async removeSegments(pass: number): Promise<void> {

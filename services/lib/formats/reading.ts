@@ -7,6 +7,8 @@ import type { JobShape, Settings } from '../job/spec.js';
 export interface DescribedShape extends JobShape {
   /** By the input's name, from `encodeReading`. */
   readings?: Record<string, string>;
+  /** Of a pipeline, which has no shape until its inputs are found: the `Description` that it is planned from. */
+  pipeline?: object;
 }
 
 type Tagged = { tag: 'date' | 'bigint'; text: string };

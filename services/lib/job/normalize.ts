@@ -14,6 +14,7 @@ import {
 } from './field-checks.js';
 import type { InputOptions, OutputOptions } from './format-options.js';
 import { UNNAMED_INPUT } from './spec.js';
+import { MillraceError } from './failure.js';
 import { suggest } from './suggest.js';
 
 /** A step's fields, once they are checked. */
@@ -154,6 +155,21 @@ function feedBack(sources: SourceDefinition[], step: CheckedStep, { earlier, pre
     );
   }
   return sources.map((source) => ({ ...source, fedBack: source === replaced }));
+}
+
+/** The job that ends with the step of this name. The later steps' output options are not for its pairs. */
+export function jobUntil(job: JobDefinition, until: string | undefined): JobDefinition {
+  if (until === undefined) return job;
+  const place = job.steps.findIndex(({ name }) => name === until);
+  if (place < 0) {
+    const hint = suggest(
+      until,
+      job.steps.map(({ name }) => name),
+    );
+    throw new MillraceError('refused', `the job has no step named "${until}"`, { hint });
+  }
+  if (job.steps[place].destination !== 'next-step') return job;
+  return { ...job, steps: withResult(job.steps.slice(0, place + 1)), output: { format: 'jsonl' } };
 }
 
 function withResult(steps: readonly StepDefinition[]): StepDefinition[] {

@@ -59,7 +59,10 @@ type Present<Kind, Value> = Kind extends 'mean' | 'quantile'
 /** An aggregator that reads a field, or the value of a function. It passes over null and missing values. */
 export interface OfSelector<Kind, Allowed = unknown, More extends unknown[] = []> {
   <const Name extends string>(field: Name, ...more: More): Aggregator<unknown, { kind: Kind; field: Name }>;
-  <Row, Value extends Allowed>(value: (row: Row) => Value, ...more: More): Aggregator<Row, { kind: Kind; value: Value }>;
+  <Row, Value extends Allowed>(
+    value: (row: Row) => Value,
+    ...more: More
+  ): Aggregator<Row, { kind: Kind; value: Value }>;
 }
 
 /** An aggregate of your own. Its state goes between tasks, so it must be plain data. */

@@ -14,7 +14,9 @@ export function refuse(operator: string, wanted: string, given: unknown): never 
 }
 
 export function code(operator: string, call: unknown, parameters: Omit<LiveCode, 'call'> = {}): LiveCode {
-  return typeof call === 'function' ? { call: call as UserFunction, ...parameters } : refuse(operator, 'a function', call);
+  return typeof call === 'function'
+    ? { call: call as UserFunction, ...parameters }
+    : refuse(operator, 'a function', call);
 }
 
 export function rowCode(operator: string, call: unknown): LiveCode {
@@ -27,7 +29,9 @@ export function fieldName(operator: string, name: unknown): string {
 
 export function selector(operator: string, by: unknown): Selector<LiveCode> {
   if (typeof by === 'string') return by;
-  return typeof by === 'function' ? code(operator, by, { row: 0 }) : refuse(operator, "a field's name or a function", by);
+  return typeof by === 'function'
+    ? code(operator, by, { row: 0 })
+    : refuse(operator, "a field's name or a function", by);
 }
 
 export function orderings(operator: string, orders: unknown): Ordering<LiveCode>[] {

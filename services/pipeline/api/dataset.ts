@@ -55,10 +55,14 @@ export class Dataset<Row> extends Defined {
   }
 
   /** Keeps the rows' order. Each task has 16 calls in flight by default or, with services, enough to fill their batches. */
-  mapAsync<Result>(convert: RowFunction<Row, Result>, options: { concurrency?: number } = {}): Dataset<Awaited<Result>> {
+  mapAsync<Result>(
+    convert: RowFunction<Row, Result>,
+    options: { concurrency?: number } = {},
+  ): Dataset<Awaited<Result>> {
     const { concurrency: given } = take.optionsOf('mapAsync', options, ['concurrency']);
     const concurrency = given === undefined ? undefined : take.wholeNumber("mapAsync's concurrency", given, 1);
-    if (concurrency! > LIMITS.concurrency) take.refuse("mapAsync's concurrency", `at most ${LIMITS.concurrency}`, given);
+    if (concurrency! > LIMITS.concurrency)
+      take.refuse("mapAsync's concurrency", `at most ${LIMITS.concurrency}`, given);
     return this.with({ kind: 'mapAsync', code: take.rowCode('mapAsync', convert), concurrency });
   }
 
@@ -74,7 +78,10 @@ export class Dataset<Row> extends Defined {
     names: Names & NoOthers<Names, Field<Row>>,
   ): Dataset<Renamed<Row, Names>> {
     const pairs = take.named('rename', names, (name) => take.fieldName('rename', name));
-    take.refuseRepeats('rename', pairs.map(([, name]) => name));
+    take.refuseRepeats(
+      'rename',
+      pairs.map(([, name]) => name),
+    );
     return this.with({ kind: 'rename', names: pairs });
   }
 
@@ -125,7 +132,10 @@ export class Dataset<Row> extends Defined {
         ? take.named('groupBy', given[0], (by) => take.selector('groupBy', by))
         : given.map((name) => take.fieldName('groupBy', name)).map((name) => [name, name]);
     if (keys.length === 0) throw new TypeError('groupBy needs a key. To fold all rows, call aggregate on the dataset');
-    take.refuseRepeats('groupBy', keys.map(([name]) => name));
+    take.refuseRepeats(
+      'groupBy',
+      keys.map(([name]) => name),
+    );
     return new Groups(this, keys);
   }
 
@@ -196,6 +206,9 @@ export class Groups<Row, Key> {
 
 function aggregation(keys: Named<KeySelector<LiveCode>>, aggregators: unknown): LiveOperation {
   const aggregates = take.named('aggregate', aggregators, aggregateIn);
-  take.refuseRepeats('aggregate', [...keys, ...aggregates].map(([name]) => name));
+  take.refuseRepeats(
+    'aggregate',
+    [...keys, ...aggregates].map(([name]) => name),
+  );
   return { kind: 'aggregate', keys, aggregates };
 }

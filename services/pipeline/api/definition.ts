@@ -23,7 +23,9 @@ export function operatorOf(operation: LiveOperation, ...inputs: readonly unknown
   const site = new Error();
   const operators = inputs.map((input) => {
     const operator = definitionIn(input)?.operator;
-    return operator && !operator.operation.kind.startsWith('write') ? operator : refuse(operation.kind, 'a dataset', input);
+    return operator && !operator.operation.kind.startsWith('write')
+      ? operator
+      : refuse(operation.kind, 'a dataset', input);
   });
   return { operator: { operation, inputs: operators, site } };
 }

@@ -38,7 +38,12 @@ export class GraphBuilder {
   }
 
   /** Adds a step that takes the rows of whichever of `parents` runs. */
-  fuse(parents: NodeId | readonly NodeId[], of: LogicalNode, step: RowStep | LeafStep, placement: Placement = {}): NodeId {
+  fuse(
+    parents: NodeId | readonly NodeId[],
+    of: LogicalNode,
+    step: RowStep | LeafStep,
+    placement: Placement = {},
+  ): NodeId {
     return this.add(of, step, [parents].flat(), { writes: WRITES[step.kind as LeafStep['kind']], ...placement });
   }
 
@@ -49,7 +54,12 @@ export class GraphBuilder {
   }
 
   /** Ends these nodes' stages by storing their rows, and starts one that reads them. */
-  restart(stream: Stream, of: LogicalNode, step: { layout: Layout; width?: number }, placement: Placement = {}): NodeId {
+  restart(
+    stream: Stream,
+    of: LogicalNode,
+    step: { layout: Layout; width?: number },
+    placement: Placement = {},
+  ): NodeId {
     const stored = stream.map((part) => this.fuse(part, of, { kind: 'store', ...step }, { tallies: [], ...placement }));
     return this.load(stored, of, step);
   }
@@ -84,7 +94,10 @@ export class GraphBuilder {
     });
     this.roots.push(parents.length === 0 ? [id] : [...new Set(parents.flatMap((parent) => this.roots[parent]))]);
     if (parents.length === 0) this.awaited.set(id, new Set());
-    const earlier = [...reads.flatMap((edge) => ('from' in edge ? edge.from : [])), ...(rest.when ?? []).flatMap((condition) => condition.of)];
+    const earlier = [
+      ...reads.flatMap((edge) => ('from' in edge ? edge.from : [])),
+      ...(rest.when ?? []).flatMap((condition) => condition.of),
+    ];
     for (const root of this.roots[id]) {
       for (const other of earlier.flatMap((node) => this.roots[node])) this.awaited.get(root)!.add(other);
     }

@@ -11,7 +11,8 @@ const WHOLE_AND_CHANGED: Need = { ...WHOLE, changesRow: true, changes: 'all' };
 
 export function inputNeeds(node: LogicalNode, need = node.need!): Need[] {
   const { operation, name, at } = node;
-  const located = (found: Need): Need => (found.reason ? { ...found, reason: `${found.reason} in ${name} at ${at}` } : found);
+  const located = (found: Need): Need =>
+    found.reason ? { ...found, reason: `${found.reason} in ${name} at ${at}` } : found;
   const ofCode = (code: CodeRef, result: Need): Need => needBefore({ ...code.use!, ...located(code.use!) }, result);
   const ofSelectors = (selectors: readonly Selector[]): Need =>
     mergeNeeds(...selectors.map((by) => (typeof by === 'string' ? reading(by) : ofCode(by, located(WHOLE)))));
@@ -34,17 +35,31 @@ export function inputNeeds(node: LogicalNode, need = node.need!): Need[] {
       return [mergeNeeds(ofCode(operation.code, NOTHING), need)];
     case 'extend': {
       const ofField = (field: string): Need => located(isChanged(need, field) ? WHOLE_AND_CHANGED : WHOLE);
-      const rest = { ...withoutFields(need, operation.fields.map(([field]) => field)), changesRow: false };
-      return [mergeNeeds(rest, ...neededFields(operation.fields, need).map(([field, code]) => ofCode(code, ofField(field))))];
+      const rest = {
+        ...withoutFields(
+          need,
+          operation.fields.map(([field]) => field),
+        ),
+        changesRow: false,
+      };
+      return [
+        mergeNeeds(rest, ...neededFields(operation.fields, need).map(([field, code]) => ofCode(code, ofField(field)))),
+      ];
     }
     case 'rename':
       return [throughNames(need, (field) => oldNames(operation.names, field))];
     case 'select': {
-      const kept = need.fields === 'all' ? { ...need, fields: reading(...operation.fields).fields, reason: undefined } : need;
+      const kept =
+        need.fields === 'all' ? { ...need, fields: reading(...operation.fields).fields, reason: undefined } : need;
       return [throughNames(kept, (field) => (operation.fields.includes(field) ? [field] : []))];
     }
     case 'distinct':
-      return [mergeNeeds(operation.keys.length > 0 ? ofSelectors(operation.keys) : located(readingAll('whole rows are compared')), copied)];
+      return [
+        mergeNeeds(
+          operation.keys.length > 0 ? ofSelectors(operation.keys) : located(readingAll('whole rows are compared')),
+          copied,
+        ),
+      ];
     case 'sortBy':
       return [mergeNeeds(ofSelectors(operation.orders.map(({ by }) => by)), copied)];
     case 'top':
@@ -53,9 +68,16 @@ export function inputNeeds(node: LogicalNode, need = node.need!): Need[] {
       return [mergeNeeds(keys, operation.kind === 'top' ? copied : located(readingAll('the rows go to a function')))];
     }
     case 'aggregate':
-      return [mergeNeeds(ofSelectors(operation.keys.map(([, by]) => by)), ...operation.aggregates.map(([, one]) => ofAggregate(one)))];
+      return [
+        mergeNeeds(
+          ofSelectors(operation.keys.map(([, by]) => by)),
+          ...operation.aggregates.map(([, one]) => ofAggregate(one)),
+        ),
+      ];
     case 'join':
-      return (['left', 'right'] as const).map((side) => mergeNeeds(ofSelectors(operation[side]), carriedBy(operation, side, need)));
+      return (['left', 'right'] as const).map((side) =>
+        mergeNeeds(ofSelectors(operation[side]), carriedBy(operation, side, need)),
+      );
     case 'checkpoint':
       return [located(readingAll('the rows are kept'))];
     case 'write':
@@ -95,6 +117,8 @@ function isChanged({ changes }: Need, field: string): boolean {
 function throughNames({ fields, reason, changes }: Need, sources: (field: string) => string[]): Need {
   const changed: Need = { ...NOTHING, changes: changes === 'all' ? changes : changes.flatMap(sources) };
   if (fields === 'all') return { ...changed, fields, reason };
-  const read = Object.entries(fields).flatMap(([field, use]) => sources(field).map((old) => ({ ...NOTHING, fields: { [old]: use } })));
+  const read = Object.entries(fields).flatMap(([field, use]) =>
+    sources(field).map((old) => ({ ...NOTHING, fields: { [old]: use } })),
+  );
   return mergeNeeds(changed, ...read);
 }

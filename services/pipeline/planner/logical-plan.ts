@@ -40,7 +40,10 @@ export type NodeOf<Kind> = LogicalNode & { operation: LogicalNode['operation'] &
 
 export type LogicalPlan = readonly { folder: string; node: LogicalNode }[];
 
-export function logicalPlanOf({ operators, outputs }: Description, found: ReadonlyMap<number, FoundInput>): LogicalPlan {
+export function logicalPlanOf(
+  { operators, outputs }: Description,
+  found: ReadonlyMap<number, FoundInput>,
+): LogicalPlan {
   const nodes: LogicalNode[] = [];
   for (const [id, { operation, inputs, at }] of operators.entries()) {
     const node = { id, name: nameOf(operation), at, operation, found: found.get(id) };

@@ -40,7 +40,9 @@ class JoinLowering {
   ) {
     const { operation, inputs, need } = node;
     const { how, shared, prefix } = operation;
-    const [left, right] = (['left', 'right'] as const).map((side, place) => layoutOf(inputs[place], carriedBy(operation, side, need!)));
+    const [left, right] = (['left', 'right'] as const).map((side, place) =>
+      layoutOf(inputs[place], carriedBy(operation, side, need!)),
+    );
     const width = operation.left.length;
     this.pairing = { how, width, shared, prefix, layouts: { left, right }, result: layoutOf(node), need: need! };
   }
@@ -55,11 +57,14 @@ class JoinLowering {
     if (!this.canHold(first) && !this.canHold(second)) return [this.merged([this.shuffled(keyed, first, [])])];
 
     const stored = this.stored(keyed[first], first);
-    const hashes = sifts ? keyed[first].map((part) => builder.fuse(part, node, { kind: 'store-hashes', width }, { tallies: [] })) : [];
+    const hashes = sifts
+      ? keyed[first].map((part) => builder.fuse(part, node, { kind: 'store-hashes', width }, { tallies: [] }))
+      : [];
     const waiting = builder.nodes.length;
-    const streamed = keyed[second].every((part) => builder.canAwait(part, stored)) && keyed[second].length === 1
-      ? keyed[second][0]
-      : builder.restart(keyed[second], node, this.storing(second));
+    const streamed =
+      keyed[second].every((part) => builder.canAwait(part, stored)) && keyed[second].length === 1
+        ? keyed[second][0]
+        : builder.restart(keyed[second], node, this.storing(second));
     const isStored = builder.nodes.length > waiting;
 
     const ways: NodeId[] = [];
@@ -78,7 +83,9 @@ class JoinLowering {
       rest = [builder.load(others, node, this.storing(second), { when: [...when] })];
     }
     const again = [builder.load(stored, node, this.storing(first), { when })];
-    ways.push(this.shuffled(first === 'left' ? { left: again, right: rest } : { left: rest, right: again }, first, when));
+    ways.push(
+      this.shuffled(first === 'left' ? { left: again, right: rest } : { left: rest, right: again }, first, when),
+    );
     return [this.merged(ways)];
   }
 
@@ -90,18 +97,29 @@ class JoinLowering {
 
   private withKeys(stream: Stream, side: Side): Stream {
     const { node } = this;
-    const step = { kind: 'key', side, keys: node.operation[side], keepsNulls: PRESERVED[this.pairing.how].includes(side) } as const;
+    const step = {
+      kind: 'key',
+      side,
+      keys: node.operation[side],
+      keepsNulls: PRESERVED[this.pairing.how].includes(side),
+    } as const;
     const need = inputNeeds(node)[side === 'left' ? 0 : 1];
     return stream.map((part) => this.builder.fuse(part, node, step, { tallies: ['in'], need }));
   }
 
   private storing(side: Side): { layout: Pairing['result']; width: number; keysOnly?: true } {
     const { layouts, width } = this.pairing;
-    return { layout: layouts[side], width, ...(side === 'right' && !addsRightFields(this.pairing) && { keysOnly: true }) };
+    return {
+      layout: layouts[side],
+      width,
+      ...(side === 'right' && !addsRightFields(this.pairing) && { keysOnly: true }),
+    };
   }
 
   private stored(stream: Stream, side: Side): Stream {
-    return stream.map((part) => this.builder.fuse(part, this.node, { kind: 'store', ...this.storing(side) }, { tallies: [] }));
+    return stream.map((part) =>
+      this.builder.fuse(part, this.node, { kind: 'store', ...this.storing(side) }, { tallies: [] }),
+    );
   }
 
   private isSmall(of: Stream, fits: boolean, share = BROADCAST_SHARE): Condition {

@@ -36,10 +36,14 @@ class Lowering {
     const [input] = node.inputs;
     const isTable = ['csv', 'tsv', 'parquet'].includes(options.format);
     const known = knownFields(input);
-    const columns = options.columns ?? (isTable && known?.length ? [...new Set([...known, ...Object.keys(options.types ?? {})])] : undefined);
+    const columns =
+      options.columns ??
+      (isTable && known?.length ? [...new Set([...known, ...Object.keys(options.types ?? {})])] : undefined);
     const format: WriteOptions | 'step' = asValues ? 'step' : { ...options, columns, hints, nested: true };
     const together = { keys: partitionBy, orders: [], layout: layoutOf(input, inputNeeds(node)[0]) };
-    const stream = oneFile ? [this.arranged(node, together, partitionBy.length > 0 ? {} : { reducers: 1 }, [])] : this.streamOf(input);
+    const stream = oneFile
+      ? [this.arranged(node, together, partitionBy.length > 0 ? {} : { reducers: 1 }, [])]
+      : this.streamOf(input);
     const from = stream.map((part) => this.builder.fuse(part, node, { kind: 'write', format, folder, partitionBy }));
     this.builder.graph.outputs.push({ folder, from });
   }
@@ -64,7 +68,13 @@ class Lowering {
       case 'from':
         return [builder.root(node, { kind: 'values', values: operation.values, need }, {})];
       case 'source':
-        return [builder.root(node, { kind: 'source', read: operation.read, need }, { reads: files(false), cut: 'file-per-task' })];
+        return [
+          builder.root(
+            node,
+            { kind: 'source', read: operation.read, need },
+            { reads: files(false), cut: 'file-per-task' },
+          ),
+        ];
       case 'map':
       case 'flatMap':
       case 'filter':
@@ -72,17 +82,30 @@ class Lowering {
       case 'sample':
         return this.fused(node, operation);
       case 'extend':
-        return this.fused(node, { kind: 'extend', fields: neededFields(operation.fields, need), layout: layoutOf(node) });
+        return this.fused(node, {
+          kind: 'extend',
+          fields: neededFields(operation.fields, need),
+          layout: layoutOf(node),
+        });
       case 'rename':
         return this.fused(node, { ...operation, layout: layoutOf(node) });
       case 'select':
         return this.fused(node, { kind: 'select', fields: layoutOf(node) as readonly string[] });
       case 'union':
-        return node.inputs.flatMap((input) => this.streamOf(input)).map((part) => builder.fuse(part, node, { kind: 'pass' }, { need }));
+        return node.inputs
+          .flatMap((input) => this.streamOf(input))
+          .map((part) => builder.fuse(part, node, { kind: 'pass' }, { need }));
       case 'limit':
         return this.limited(node, operation.count);
       case 'distinct':
-        return [this.arranged(node, { keys: operation.keys.length > 0 ? operation.keys : 'row', orders: [], layout: layoutOf(node), keep: 1 })];
+        return [
+          this.arranged(node, {
+            keys: operation.keys.length > 0 ? operation.keys : 'row',
+            orders: [],
+            layout: layoutOf(node),
+            keep: 1,
+          }),
+        ];
       case 'top': {
         const { keys, orders, count } = operation;
         const best = { keys: keys.map(([, by]) => by), orders, layout: layoutOf(node), keep: count };
@@ -100,10 +123,17 @@ class Lowering {
       case 'aggregate': {
         const { keys, aggregates } = operation;
         const placement = keys.length > 0 ? {} : { reducers: 1 };
-        return [this.shuffled(node, { kind: 'fold', keys, aggregates }, { kind: 'finish-fold', keys, aggregates }, placement)];
+        return [
+          this.shuffled(node, { kind: 'fold', keys, aggregates }, { kind: 'finish-fold', keys, aggregates }, placement),
+        ];
       }
       case 'join':
-        return lowerJoin(builder, node as NodeOf<'join'>, node.inputs.map((input) => this.streamOf(input)), this.settings.memoryBytes);
+        return lowerJoin(
+          builder,
+          node as NodeOf<'join'>,
+          node.inputs.map((input) => this.streamOf(input)),
+          this.settings.memoryBytes,
+        );
       case 'checkpoint':
         return [this.kept(node, operation.name)];
       case 'write':
@@ -122,10 +152,17 @@ class Lowering {
     return this.builder.root(node, read, { reads, ...placement });
   }
 
-  private arranged(node: LogicalNode, arrangement: Arrangement, placement: Partial<GraphNode> = {}, tallies?: []): NodeId {
+  private arranged(
+    node: LogicalNode,
+    arrangement: Arrangement,
+    placement: Partial<GraphNode> = {},
+    tallies?: [],
+  ): NodeId {
     const [need] = inputNeeds(node);
     const write = { kind: 'shuffle', ...arrangement } as const;
-    const writers = this.streamOf(node.inputs[0]).map((part) => this.builder.fuse(part, node, write, { need, tallies }));
+    const writers = this.streamOf(node.inputs[0]).map((part) =>
+      this.builder.fuse(part, node, write, { need, tallies }),
+    );
     const reads = writers.map((from): Edge => ({ kind: 'shuffle', from }));
     return this.builder.root(node, { kind: 'gather', ...arrangement }, { reads, tallies, ...placement });
   }
@@ -151,7 +188,11 @@ class Lowering {
     const source = canSample ? stream[0] : builder.restart(stream, node, { layout: layoutOf(node.inputs[0], need) });
     this.sorting.add(builder.pathTo(source)![0]);
     const from = builder.fuse(source, node, { kind: 'shuffle', ...arrangement }, { need });
-    return builder.root(node, { kind: 'gather', ...arrangement }, { reads: [{ kind: 'shuffle', from }], partition: 'range' });
+    return builder.root(
+      node,
+      { kind: 'gather', ...arrangement },
+      { reads: [{ kind: 'shuffle', from }], partition: 'range' },
+    );
   }
 
   private kept(node: LogicalNode, name: string): NodeId {
@@ -168,7 +209,12 @@ class Lowering {
     const staged = this.fused(node, { kind: 'stage', code: write }, { effects: true });
     const reads = staged.map((from): Edge => ({ kind: 'stored', name: String(from), from, splittable: false }));
     const once = { writes: 'nothing', backups: false, effects: true, tallies: [] } as const;
-    this.builder.root({ ...node, name: 'commit' }, { kind: 'commit', code: commit }, { ...once, reads, cut: 'one-task', last: true });
-    if (abort) this.builder.root({ ...node, name: 'abort' }, { kind: 'abort', code: abort }, { ...once, onFailure: true });
+    this.builder.root(
+      { ...node, name: 'commit' },
+      { kind: 'commit', code: commit },
+      { ...once, reads, cut: 'one-task', last: true },
+    );
+    if (abort)
+      this.builder.root({ ...node, name: 'abort' }, { kind: 'abort', code: abort }, { ...once, onFailure: true });
   }
 }

@@ -32,10 +32,17 @@ export interface Findings {
   checkpoints: ReadonlyMap<number, FoundCheckpoint>;
 }
 
-export function planPipeline(description: Description, { inputs, checkpoints }: Findings, settings: Settings): JobShape {
+export function planPipeline(
+  description: Description,
+  { inputs, checkpoints }: Findings,
+  settings: Settings,
+): JobShape {
   // Types come first, as a kept checkpoint hides the sources that they come from.
   const asked = useCheckpoints(carryTypes(askedPlan(description, settings, inputs)), checkpoints);
-  const { graph, nodes } = lower(RULES.reduce((plan, rule) => rule(plan, settings), asked), settings);
+  const { graph, nodes } = lower(
+    RULES.reduce((plan, rule) => rule(plan, settings), asked),
+    settings,
+  );
   if (nodes.length > LIMITS.nodes) {
     throw new MillraceError('refused', `the pipeline has more than ${formatCount(LIMITS.nodes)} steps`, {
       hint: 'Read many files with one source, in place of a union of sources, or divide the job in two.',
@@ -58,7 +65,8 @@ export function askedPlan(
     const node = checkpoints.get(until) ?? refuseUntil(until, [...checkpoints.keys()]);
     plan = [{ folder: '', node: asJsonl({ ...node, id: description.operators.length, inputs: [node] }) }];
   }
-  if (values && plan.length > 1) throw new MillraceError('refused', 'the rows of one dataset can be given, and this has several outputs');
+  if (values && plan.length > 1)
+    throw new MillraceError('refused', 'the rows of one dataset can be given, and this has several outputs');
   return plan.map(({ folder, node }) => {
     if (values) return { folder: '', node: { ...asJsonl(node), name: 'rows', asValues: true } };
     return { folder, node: sampleRecords !== undefined && is(node, 'write.to') ? asJsonl(node) : node };
@@ -76,7 +84,8 @@ function checkpointsByName(plan: LogicalPlan): Map<string, LogicalNode> {
     if (!is(node, 'checkpoint')) continue;
     const { name } = node.operation;
     const other = byName.get(name);
-    if (other) throw new MillraceError('refused', `the checkpoints at ${other.at} and ${node.at} are both named "${name}"`);
+    if (other)
+      throw new MillraceError('refused', `the checkpoints at ${other.at} and ${node.at} are both named "${name}"`);
     byName.set(name, node);
   }
   return byName;

@@ -60,5 +60,7 @@ export function rightNames({ shared, prefix }: Pick<Join, 'shared' | 'prefix'>, 
 /** The functions of an operation. */
 export function codesIn(part: unknown): CodeRef[] {
   if (typeof part !== 'object' || part === null) return [];
-  return typeof (part as Partial<CodeRef>).index === 'number' ? [part as CodeRef] : Object.values(part).flatMap(codesIn);
+  return typeof (part as Partial<CodeRef>).index === 'number'
+    ? [part as CodeRef]
+    : Object.values(part).flatMap(codesIn);
 }

@@ -106,7 +106,9 @@ abstract class Totals {
   }
 
   protected totalOf(slot: number): Total {
-    return this.exact.size > 0 && this.exact.has(slot) ? plus(this.totals[slot], this.exact.get(slot)!) : this.totals[slot];
+    return this.exact.size > 0 && this.exact.has(slot)
+      ? plus(this.totals[slot], this.exact.get(slot)!)
+      : this.totals[slot];
   }
 }
 
@@ -270,7 +272,10 @@ export function accumulatorFor({ kind, fold }: Aggregate, task: StepContext, hel
       return new ValueCounts(held);
     case 'fold': {
       const { start, merge, finish } = fold!;
-      return new UserFold({ start: task.functionOf(start), merge: task.functionOf(merge), finish: finish && task.functionOf(finish) }, held);
+      return new UserFold(
+        { start: task.functionOf(start), merge: task.functionOf(merge), finish: finish && task.functionOf(finish) },
+        held,
+      );
     }
     default:
       return new Choice(kind, held);
@@ -282,6 +287,7 @@ export function notANumber(name: string, { kind, of }: Aggregate, value: unknown
   const what = typeof of === 'string' ? `the field "${of}"` : `the values of "${name}"`;
   const example = `types: { ${typeof of === 'string' ? of : 'FIELD'}: 'number' }`;
   const message = `the ${titleOf(task.operator)} cannot take the ${kind} of ${what}: ${preview(value)} is not a number`;
-  const hint = typeof value === 'string' ? `Text is never taken for a number. Give the source the option ${example}.` : '';
+  const hint =
+    typeof value === 'string' ? `Text is never taken for a number. Give the source the option ${example}.` : '';
   return new MillraceError('plugin-invalid', message, { hint });
 }

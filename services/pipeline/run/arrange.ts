@@ -23,7 +23,10 @@ function widthOf({ keys }: Arrangement): number {
 function groupingOf(arrangement: Arrangement): Grouping {
   const { orders } = arrangement;
   const width = widthOf(arrangement);
-  const order = [...Array<'asc'>(width).fill('asc'), ...orders.map(({ descending }) => (descending ? 'desc' : 'asc'))] as const;
+  const order = [
+    ...Array<'asc'>(width).fill('asc'),
+    ...orders.map(({ descending }) => (descending ? 'desc' : 'asc')),
+  ] as const;
   return { order, ...(width > 0 && orders.length > 0 && { groupBy: width }) };
 }
 
@@ -36,14 +39,17 @@ export function shuffle(step: Arrangement, task: StepContext): Push {
     task.meter.sent++;
   };
   const Keeper = orders.length > 0 ? BestRows : FirstRows;
-  const keeper = keep === undefined ? undefined : new Keeper({ width: widthOf(step), keep, order: grouping.order }, task, send);
+  const keeper =
+    keep === undefined ? undefined : new Keeper({ width: widthOf(step), keep, order: grouping.order }, task, send);
 
   const code = task.code();
   const group = keys === 'row' ? ['row'] : keys.map((by) => code.select(by));
   const parts = group.map((_, part) => `part${part}`);
   const key = [...parts, ...orders.map(({ by }) => code.select(by))].map((part) => `toKey(${part})`);
   const isPlain = parts.map((part) => `survivesAsKey(${part})`).join(' && ');
-  const value = givesKey ? `${isPlain} ? [${packed(layout)}] : [${packed(layout)}, [${parts.join()}].map((part) => part ?? null)]` : packed(layout);
+  const value = givesKey
+    ? `${isPlain} ? [${packed(layout)}] : [${packed(layout)}, [${parts.join()}].map((part) => part ?? null)]`
+    : packed(layout);
   return code.compile(
     `(row) => {
       meter.rows++;
@@ -81,9 +87,11 @@ export function mapGroups(step: RootStep & { kind: 'map-groups' }, task: StepCon
   const { board } = attempt.task;
   const convert = task.functionOf(step.code);
   const unpack = unpacker(step.layout, task);
-  const keyOf = task.code().compile<(parts: unknown) => unknown>(
-    `(parts) => { ${rowOf(step.names.map((name, part) => [name, `parts[${part}]`]))} return made; }`,
-  );
+  const keyOf = task
+    .code()
+    .compile<(parts: unknown) => unknown>(
+      `(parts) => { ${rowOf(step.names.map((name, part) => [name, `parts[${part}]`]))} return made; }`,
+    );
   return withGroups(groupingOf(step), task, async (groups) => {
     board.begin('reduce');
     while (groups.nextGroup()) {
@@ -93,16 +101,18 @@ export function mapGroups(step: RootStep & { kind: 'map-groups' }, task: StepCon
       const decoded = groupingOf(step).groupBy === 1 ? [groups.key()] : groups.key();
       const key = keyOf(first[1] ?? decoded);
       board.beginKey(decoded);
-      const failed = (thrown: unknown): unknown => attempt.fault ?? pluginError(`${titleOf(operator)} failed on the key ${preview(key)}`, thrown);
+      const failed = (thrown: unknown): unknown =>
+        attempt.fault ?? pluginError(`${titleOf(operator)} failed on the key ${preview(key)}`, thrown);
       let results: Iterator<unknown>;
       try {
         const returned = convert(key, new GroupRows(first, values, unpack, board.tick), context);
-        if (typeof (returned as Promise<unknown> | undefined)?.then === 'function') throw promiseRefusal(operator, returned as Promise<unknown>);
+        if (typeof (returned as Promise<unknown> | undefined)?.then === 'function')
+          throw promiseRefusal(operator, returned as Promise<unknown>);
         results = itemsOf(returned)[Symbol.iterator]();
       } catch (thrown) {
         throw failed(thrown);
       }
-      for (let result: IteratorResult<unknown>; ; ) {
+      for (let result: IteratorResult<unknown>; ;) {
         try {
           result = results.next();
         } catch (thrown) {

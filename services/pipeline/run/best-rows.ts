@@ -83,7 +83,8 @@ export class BestRows extends Keeper {
   add(key: unknown[], value: unknown): void {
     const { copier, groups, slot } = this;
     const list = this.lists[slot];
-    if (list.push(copier.copy([key, value]) as Candidate) >= 2 * this.wanted.keep) this.bars[slot] = this.cut(list).at(-1)![0];
+    if (list.push(copier.copy([key, value]) as Candidate) >= 2 * this.wanted.keep)
+      this.bars[slot] = this.cut(list).at(-1)![0];
     if (copier.heapBytes + groups.heapBytes > this.task.memoryBytes) this.flush();
   }
 

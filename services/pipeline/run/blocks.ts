@@ -135,7 +135,8 @@ export function joinBlocks(blocks: readonly Block[], columns: number): Block {
       numbers.set(ownNumbers, start);
       if (typeof ownTags === 'number') tags.fill(ownTags, start, start + rows);
       else tags.set(ownTags, start);
-      if (ownTags !== NUMBER) for (let row = start; row < start + rows; row++) if (tags[row] === ENCODED) numbers[row] += byteOffset;
+      if (ownTags !== NUMBER)
+        for (let row = start; row < start + rows; row++) if (tags[row] === ENCODED) numbers[row] += byteOffset;
       start += rows;
       byteOffset += bytes.length;
     }
@@ -143,5 +144,9 @@ export function joinBlocks(blocks: readonly Block[], columns: number): Block {
     const areAlike = typeof first?.[1] === 'number' && parts.every((part) => part?.[1] === first[1]);
     return [numbers, areAlike ? first[1] : tags];
   };
-  return [total, Buffer.concat(blocks.map(([, bytes]) => bytes)), Array.from({ length: columns }, (_, place) => joinColumn(place))];
+  return [
+    total,
+    Buffer.concat(blocks.map(([, bytes]) => bytes)),
+    Array.from({ length: columns }, (_, place) => joinColumn(place)),
+  ];
 }

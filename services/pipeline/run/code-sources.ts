@@ -17,7 +17,8 @@ export async function source(step: RootStep & { kind: 'source' }, task: StepCont
   for (const file of exchange.splits) {
     if (flow.isSatisfied || meter.rows >= (plan.settings.sampleRecords ?? Infinity)) return;
     const { split } = JSON.parse(file.detail!) as { split: unknown };
-    const failed = (thrown: unknown): unknown => pluginError(`the ${titleOf(operator)} failed on the split ${preview(split)}`, thrown);
+    const failed = (thrown: unknown): unknown =>
+      pluginError(`the ${titleOf(operator)} failed on the split ${preview(split)}`, thrown);
     context.file = file.path;
     flow.offset = hashText(file.detail!) * 2 ** 20;
     board.beginSplit(file);
@@ -44,9 +45,13 @@ async function pushAll(
   const copy = isolator(need);
   const isAsync = Symbol.asyncIterator in Object(rows);
   if (!isAsync && (typeof rows !== 'object' || !(Symbol.iterator in Object(rows)))) {
-    throw failed(new TypeError(`read must return an array or another iterable, which may be async, not ${preview(rows)}`));
+    throw failed(
+      new TypeError(`read must return an array or another iterable, which may be async, not ${preview(rows)}`),
+    );
   }
-  const items = isAsync ? (rows as AsyncIterable<unknown>)[Symbol.asyncIterator]() : (rows as Iterable<unknown>)[Symbol.iterator]();
+  const items = isAsync
+    ? (rows as AsyncIterable<unknown>)[Symbol.asyncIterator]()
+    : (rows as Iterable<unknown>)[Symbol.iterator]();
   try {
     while (!flow.isSatisfied && meter.rows < sampleRecords) {
       let item: IteratorResult<unknown>;

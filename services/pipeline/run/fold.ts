@@ -56,9 +56,12 @@ class PartialFold {
     const withLanes = hasLanes(this.folding);
     try {
       for (let slot = 0; slot < groups.size; slot++) if (this.isLive[slot]) this.sendStates(slot, withLanes);
-      for (const [place, lane] of accumulators.entries()) if (lane instanceof ValueCounts) this.sendCounts(lane, place + 1);
+      for (const [place, lane] of accumulators.entries())
+        if (lane instanceof ValueCounts) this.sendCounts(lane, place + 1);
     } catch (thrown) {
-      throw thrown instanceof TypeError ? pluginError(`the ${titleOf(this.task.operator)} made a state that cannot be shuffled`, thrown) : thrown;
+      throw thrown instanceof TypeError
+        ? pluginError(`the ${titleOf(this.task.operator)} made a state that cannot be shuffled`, thrown)
+        : thrown;
     }
     for (const accumulator of accumulators) accumulator.clear();
     groups.clear();
@@ -82,7 +85,10 @@ class PartialFold {
     for (let pair = 0; pair < pairs.size; pair++) {
       const key = this.partsOf(pairs.partOf(pair, 0) as number);
       key.push(lane, pairs.partOf(pair, 1));
-      this.emit(key.map((part) => toKey(part)), times[pair]);
+      this.emit(
+        key.map((part) => toKey(part)),
+        times[pair],
+      );
     }
   }
 
@@ -99,7 +105,8 @@ export function fold(folding: Folding, task: StepContext): Push {
   const code = task.code();
   const names = partial.accumulators.map((accumulator) => code.bind(accumulator));
   const aggregates = folding.aggregates.map(([, aggregate]) => aggregate);
-  const each = (statement: (aggregate: Aggregate, place: number) => string): string => aggregates.map(statement).join('\n');
+  const each = (statement: (aggregate: Aggregate, place: number) => string): string =>
+    aggregates.map(statement).join('\n');
   const refuse = (place: number, value: unknown): unknown => notANumber(...folding.aggregates[place], value, task);
   // The user's functions all run before any built-in state changes, so a bad row leaves no trace.
   return code.compile(
@@ -117,7 +124,14 @@ export function fold(folding: Folding, task: StepContext): Push {
       partial.isLive[slot] = 1;
       if ((meter.rows & 63) === 0 && held.heapBytes + groups.heapBytes > memoryBytes) partial.flush();
     }`,
-    { partial, groups: partial.groups, codes: partial.groups.codes, held: partial.held, memoryBytes: task.memoryBytes, refuse },
+    {
+      partial,
+      groups: partial.groups,
+      codes: partial.groups.codes,
+      held: partial.held,
+      memoryBytes: task.memoryBytes,
+      refuse,
+    },
   );
 }
 
@@ -176,7 +190,10 @@ export function finishFold(folding: Folding, task: StepContext, next: Push): Pro
     `(earlier, later) => { ${names.map((name, place) => `earlier[${place}] = ${name}.merge(earlier[${place}], later[${place}]);`).join('\n')} }`,
   );
   const finished = aggregates.map(([name], place) => {
-    const result = accumulators[place] instanceof ValueCounts ? `lanes[${place}].result` : `${names[place]}.finish(states[${place}])`;
+    const result =
+      accumulators[place] instanceof ValueCounts
+        ? `lanes[${place}].result`
+        : `${names[place]}.finish(states[${place}])`;
     return [name, result] as const;
   });
   const rowFor = code.compile<(key: unknown, states: unknown[], lanes?: Lane[]) => unknown>(
@@ -188,7 +205,11 @@ export function finishFold(folding: Folding, task: StepContext, next: Push): Pro
   );
   const withLanes = hasLanes(folding);
   const lanesFor = (states: unknown[]): Lane[] | undefined =>
-    withLanes ? aggregates.map(([, aggregate], place) => new Lane(aggregate, typeof states[place] === 'number' ? states[place] : 0)) : undefined;
+    withLanes
+      ? aggregates.map(
+          ([, aggregate], place) => new Lane(aggregate, typeof states[place] === 'number' ? states[place] : 0),
+        )
+      : undefined;
   const failed = (key: unknown[], thrown: unknown): unknown =>
     pluginError(`the ${titleOf(operator)} failed on the key ${preview(key.slice(0, width))}`, thrown);
 

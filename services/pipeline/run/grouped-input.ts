@@ -4,7 +4,11 @@ import type { Groups } from '../../task/groups.js';
 import { hashText } from './keys.js';
 import type { StepContext } from './step-context.js';
 
-export async function withGroups(grouping: Grouping, task: StepContext, read: (groups: Groups) => Promise<void>): Promise<void> {
+export async function withGroups(
+  grouping: Grouping,
+  task: StepContext,
+  read: (groups: Groups) => Promise<void>,
+): Promise<void> {
   const { exchange, leavings, meter, flow, attempt } = task;
   attempt.task.board.begin('merging the map outputs');
   const groups = exchange.openGroups(grouping);

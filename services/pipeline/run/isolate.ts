@@ -10,7 +10,8 @@ export function isolator({ changesRow, changes }: Pick<Need, 'changesRow' | 'cha
   if (changes === 'all') return (row) => deepCopy(row);
   if (!changesRow && changes.length === 0) return (row) => row;
   return (row) => {
-    if (typeof row !== 'object' || row === null || Object.getPrototypeOf(row) !== Object.prototype) return deepCopy(row);
+    if (typeof row !== 'object' || row === null || Object.getPrototypeOf(row) !== Object.prototype)
+      return deepCopy(row);
     const copy: Row = { ...row };
     for (const name of changes) if (Object.hasOwn(copy, name)) setProperty(copy, name, deepCopy(copy[name]));
     return copy;
@@ -29,7 +30,8 @@ function deepCopy(value: unknown, within: [original: object, copy: object][] = [
   within.push([value, copy]);
   if (Array.isArray(copy)) for (const item of value as unknown[]) copy.push(deepCopy(item, within));
   else if (types.isSet(copy)) for (const item of value as Set<unknown>) copy.add(deepCopy(item, within));
-  else if (types.isMap(copy)) for (const [key, item] of value as Map<unknown, unknown>) copy.set(key, deepCopy(item, within));
+  else if (types.isMap(copy))
+    for (const [key, item] of value as Map<unknown, unknown>) copy.set(key, deepCopy(item, within));
   else for (const name of Object.keys(value)) setProperty(copy as Row, name, deepCopy((value as Row)[name], within));
   within.pop();
   return copy;

@@ -127,7 +127,8 @@ export class KeyTable {
 
   private bucketOf(codes: Int32Array, start: number): number {
     let hash = 0;
-    for (let part = 0; part < this.width; part++) hash = (Math.imul(hash, 0x2c9277b5) + spread(codes[start + part])) | 0;
+    for (let part = 0; part < this.width; part++)
+      hash = (Math.imul(hash, 0x2c9277b5) + spread(codes[start + part])) | 0;
     return hash & (this.heads.length - 1);
   }
 

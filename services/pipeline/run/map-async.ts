@@ -20,7 +20,12 @@ interface Pending {
 }
 
 export function mapAsync(step: RowStep & { kind: 'mapAsync' }, task: StepContext, next: Push): Push {
-  const valve = new OrderedCalls(task.functionOf(step.code), step.concurrency ?? rowsToFillBatches() ?? DEFAULT_CONCURRENCY, task, next);
+  const valve = new OrderedCalls(
+    task.functionOf(step.code),
+    step.concurrency ?? rowsToFillBatches() ?? DEFAULT_CONCURRENCY,
+    task,
+    next,
+  );
   // Steps are built from the last to the first.
   task.flow.valves.unshift(valve);
   return valve.push;
@@ -42,7 +47,10 @@ class OrderedCalls implements Valve {
     private readonly task: StepContext,
     private readonly next: Push,
   ) {
-    this.window = Math.max(concurrency * WINDOW_PER_CALL.least, Math.min(concurrency * WINDOW_PER_CALL.most, ROOMY_WINDOW));
+    this.window = Math.max(
+      concurrency * WINDOW_PER_CALL.least,
+      Math.min(concurrency * WINDOW_PER_CALL.most, ROOMY_WINDOW),
+    );
   }
 
   readonly push: Push = (row) => {

@@ -17,7 +17,10 @@ const ROWS_BEFORE_SPOOL = 16;
 
 type Sided = [isLeft: boolean, fields: unknown, hasNullKey?: true];
 
-export function shuffleSide({ side, width, layout, keysOnly }: LeafStep & { kind: 'shuffle-side' }, task: StepContext): Push {
+export function shuffleSide(
+  { side, width, layout, keysOnly }: LeafStep & { kind: 'shuffle-side' },
+  task: StepContext,
+): Push {
   const emit = task.exchange.openShuffle(task.id, GROUPING);
   const fields = `${side === 'left'}, ${keysOnly ? 'null' : packed(layout)}`;
   const push = task.code().compile<Push>(
@@ -46,7 +49,8 @@ export function mergeJoin(step: RootStep & { kind: 'merge-join' }, task: StepCon
   };
   const giveAlone = ([isLeft, fields]: Sided): void => {
     if (how === 'anti') give(left(fields));
-    else if (how === 'left' || how === 'full') give(isLeft ? pair(left(fields), undefined) : pair(undefined, right(fields)));
+    else if (how === 'left' || how === 'full')
+      give(isLeft ? pair(left(fields), undefined) : pair(undefined, right(fields)));
   };
 
   return withGroups(GROUPING, task, async (groups) => {

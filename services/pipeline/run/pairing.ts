@@ -21,7 +21,8 @@ export function pairer(pairing: Pairing, task: StepContext): Pair {
 }
 
 function fieldPairer(pairing: Pairing, result: readonly string[], task: StepContext, pairAll: Pair): Pair {
-  const mayHave = (side: Side, name: string): boolean => pairing.layouts[side] === 'all' || pairing.layouts[side].includes(name);
+  const mayHave = (side: Side, name: string): boolean =>
+    pairing.layouts[side] === 'all' || pairing.layouts[side].includes(name);
   const checks: string[] = [];
   const fields = result.map((name, place) => {
     const sources = [
@@ -31,7 +32,8 @@ function fieldPairer(pairing: Pairing, result: readonly string[], task: StepCont
     if (sources.length < 2) return [name, sources.at(0) ?? 'undefined'] as const;
     const [first, second] = [`first${place}`, `second${place}`];
     checks.push(`const ${first} = ${sources[0]}, ${second} = ${sources[1]};`);
-    if (!pairing.shared.includes(name)) checks.push(`if (${first} !== undefined && ${second} !== undefined) return pairAll(left, right);`);
+    if (!pairing.shared.includes(name))
+      checks.push(`if (${first} !== undefined && ${second} !== undefined) return pairAll(left, right);`);
     return [name, `${first} === undefined ? ${second} : ${first}`] as const;
   });
   return task.code().compile(`(left, right) => { ${checks.join('\n')} ${rowOf(fields)} return made; }`, { pairAll });
@@ -53,7 +55,8 @@ function wholePairer(pairing: Pairing, { operator, attempt }: StepContext): Pair
       const value = (right as Row)[field];
       if (made[name] === undefined || !Object.hasOwn(made, name)) setProperty(made, name, value);
       else if (value !== undefined && !pairing.shared.includes(name)) {
-        const set = (replacement: unknown): unknown => Object.defineProperty(made, name, { value: replacement, writable: true });
+        const set = (replacement: unknown): unknown =>
+          Object.defineProperty(made, name, { value: replacement, writable: true });
         Object.defineProperty(made, name, { enumerable: true, configurable: true, get: () => refuse(name), set });
       }
     }

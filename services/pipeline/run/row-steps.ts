@@ -105,7 +105,9 @@ function renamer(pairs: Named<string>): (row: Row) => Row {
 
 export function select({ fields }: StepOf<'select'>, task: StepContext, next: Push): Push {
   const made = rowOf(fields.map((name) => [name, fieldOf('row', name)]));
-  return pushOf(task.code(), next, `try { if (!(${IS_RECORD})) refuseRow(row); } ${SKIP_ROW} ${made} next(made);`, { refuseRow });
+  return pushOf(task.code(), next, `try { if (!(${IS_RECORD})) refuseRow(row); } ${SKIP_ROW} ${made} next(made);`, {
+    refuseRow,
+  });
 }
 
 function refuseRow(row: unknown): never {

@@ -24,7 +24,10 @@ export async function scan(step: Scan, task: StepContext, next: Push, numbersRow
   const { sampleRecords = Infinity } = plan.settings;
   const options = withReadFlags(decodeReading(step.reading), plan.settings.read);
   const pump = pumpFor(options, task, next);
-  const totalBytes = Math.max(1, exchange.splits.reduce((sum, { start, end }) => sum + end - start, 0));
+  const totalBytes = Math.max(
+    1,
+    exchange.splits.reduce((sum, { start, end }) => sum + end - start, 0),
+  );
   const open: RecordCursor[] = [];
   const closeAll = async (): Promise<void> => {
     await flow.attend(true);
@@ -83,11 +86,17 @@ function pumpFor({ format }: ReadOptions, task: StepContext, next: Push): Pump {
 }
 
 /** `isLimited` if only the first records are wanted, which a reader's own filtering would change. */
-function readOptions({ need, filter, folderFilters }: Scan, options: ReadOptions, task: StepContext, isLimited: boolean): ReadOptions {
+function readOptions(
+  { need, filter, folderFilters }: Scan,
+  options: ReadOptions,
+  task: StepContext,
+  isLimited: boolean,
+): ReadOptions {
   const { attempt, exchange, context } = task;
   const { scratch } = attempt.task;
   const hasFields = options.format !== 'file' && options.format !== 'lines';
-  const tests = filter && !isLimited ? toFieldTests(filter.use!, task.functionOf(filter), { params: context.params }) : [];
+  const tests =
+    filter && !isLimited ? toFieldTests(filter.use!, task.functionOf(filter), { params: context.params }) : [];
   return {
     ...options,
     scratch,
@@ -97,7 +106,10 @@ function readOptions({ need, filter, folderFilters }: Scan, options: ReadOptions
     count: attempt.count,
     ...(hasFields && {
       demand: toDemand(need, tests),
-      folderFilters: folderFilters.map((code) => ({ fields: Object.keys(code.use!.fields), passes: task.functionOf(code) })),
+      folderFilters: folderFilters.map((code) => ({
+        fields: Object.keys(code.use!.fields),
+        passes: task.functionOf(code),
+      })),
     }),
   };
 }

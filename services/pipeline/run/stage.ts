@@ -11,7 +11,7 @@ import { type Call, Code } from './code.js';
 import { Flow } from './flow.js';
 import { isolator } from './isolate.js';
 import type { Leavings, Meter, Push, StepContext } from './step-context.js';
-import { FUSED, ROOTS } from './step-table.js';
+import { FUSED, type RootRunner, ROOTS, type StepBuilder } from './step-table.js';
 
 /** Of a task's memory, for all the steps that gather rows. The shuffle's buffers have half. */
 const GATHERING_SHARE = 0.125;
@@ -45,7 +45,11 @@ export class Stage {
     const refuse = (): never => {
       throw misuse("a pipeline's functions return their rows, and have no emit or write");
     };
-    this.context = attempt.createContext(exchange.kind === 'reduce' ? 'reduce' : 'map', { emit: refuse, write: refuse, count: attempt.count });
+    this.context = attempt.createContext(exchange.kind === 'reduce' ? 'reduce' : 'map', {
+      emit: refuse,
+      write: refuse,
+      count: attempt.count,
+    });
     this.live = exchange.kind === 'sample' ? this.branchToSort() : attempt.task.plan.nodes;
   }
 
@@ -57,7 +61,7 @@ export class Stage {
       const task = this.contextOf(root);
       const numbersRows = live.some((id) => plan.nodes[id].step.kind === 'sample');
       try {
-        await ROOTS[step.kind](step as never, task, await this.childrenPush(root), numbersRows);
+        await (ROOTS[step.kind] as RootRunner)(step, task, await this.childrenPush(root), numbersRows);
         await flow.attend(true);
         for (const id of live) for (const end of this.endings.get(id) ?? []) await end();
       } catch (thrown) {
@@ -84,7 +88,7 @@ export class Stage {
   /** A sample task runs only the steps that lead to the sort. */
   private branchToSort(): NodeId[] {
     const branch = [this.attempt.task.plan.shuffles.find(({ partition }) => partition === 'range')!.node];
-    for (let parent; (parent = this.plan.nodes[branch[0]].parents.at(0)) !== undefined; ) branch.unshift(parent);
+    for (let parent; (parent = this.plan.nodes[branch[0]].parents.at(0)) !== undefined;) branch.unshift(parent);
     return branch;
   }
 
@@ -96,7 +100,7 @@ export class Stage {
     const { step, tallies } = this.plan.nodes[id] as TaskNode<RowStep | LeafStep>;
     const next = await this.childrenPush(id);
     if (step.kind === 'pass' && tallies.length === 0) return next;
-    return FUSED[step.kind](step as never, this.contextOf(id), next);
+    return (FUSED[step.kind] as StepBuilder)(step, this.contextOf(id), next);
   }
 
   private async childrenPush(id: NodeId): Promise<Push> {
@@ -160,7 +164,8 @@ export class Stage {
       const { operator, tallies: kept } = this.plan.nodes[id];
       const [child] = this.childrenOf(id);
       if (kept.includes('in')) add(`in:${operator.id}`, rowsInto(id));
-      if (kept.includes('out')) add(`out:${operator.id}`, child === undefined ? this.meters.get(id)!.sent : rowsInto(child));
+      if (kept.includes('out'))
+        add(`out:${operator.id}`, child === undefined ? this.meters.get(id)!.sent : rowsInto(child));
     }
     return tallies;
   }
@@ -172,7 +177,10 @@ function withHeldCounts(call: Call, count: StepContext['context']['count']): Cal
     // `mapAsync` holds counts by itself.
     if ((context as { count?: unknown } | undefined)?.count !== count) return call(row, context);
     let held: Parameters<typeof count>[] | undefined = [];
-    const result = call(row, { ...(context as object), count: (name: string, by?: number) => (held ? held.push([name, by]) : count(name, by)) });
+    const result = call(row, {
+      ...(context as object),
+      count: (name: string, by?: number) => (held ? held.push([name, by]) : count(name, by)),
+    });
     for (const [name, by] of held) count(name, by);
     held = undefined;
     return result;

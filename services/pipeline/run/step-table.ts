@@ -18,6 +18,9 @@ type Table<Steps extends { kind: string }, Result, More extends unknown[] = []> 
   [Kind in Steps['kind']]: (step: Steps & { kind: Kind }, task: StepContext, next: Push, ...more: More) => Result;
 };
 
+export type RootRunner = (step: RootStep, task: StepContext, next: Push, numbersRows: boolean) => Promise<void>;
+export type StepBuilder = (step: RowStep | LeafStep, task: StepContext, next: Push) => Push | Promise<Push>;
+
 export const ROOTS: Table<RootStep, Promise<void>, [numbersRows: boolean]> = {
   scan,
   values,

@@ -23,14 +23,22 @@ export async function openStore(task: StepContext, flush: () => void | Promise<v
   return output;
 }
 
-export async function store({ layout, width = 0, keysOnly }: LeafStep & { kind: 'store' }, task: StepContext): Promise<Push> {
+export async function store(
+  { layout, width = 0, keysOnly }: LeafStep & { kind: 'store' },
+  task: StepContext,
+): Promise<Push> {
   const output = await openStore(task, () => writer.flush());
   const writer = new BlockWriter(columnCount(layout, width), output.write);
   const code = task.code();
   const set = (place: number, value: string): string => `${code.bind(writer.columns[place])}.set(at, ${value});`;
-  const keys = Array.from({ length: width }, (_, part) => set(part, width === 1 ? 'key' : `key === null ? null : key[${part}]`));
+  const keys = Array.from({ length: width }, (_, part) =>
+    set(part, width === 1 ? 'key' : `key === null ? null : key[${part}]`),
+  );
   const whole = set(writer.columns.length - 1, '[row]');
-  const fields = layout === 'all' ? whole : `if (${IS_RECORD}) { ${layout.map((name, place) => set(width + place, fieldOf('row', name))).join('\n')} } else ${whole}`;
+  const fields =
+    layout === 'all'
+      ? whole
+      : `if (${IS_RECORD}) { ${layout.map((name, place) => set(width + place, fieldOf('row', name))).join('\n')} } else ${whole}`;
   const push = code.compile<Push>(
     `(row, key) => {
       meter.rows++;
@@ -60,7 +68,11 @@ export function storedRow(code: Code, layout: Layout, columns: readonly Column[]
   return `${rowOf(fields)} if (!${whole}.isEmpty) made = (${whole}.get(at) ?? [made])[0];`;
 }
 
-export async function load({ layout, width = 0 }: RootStep & { kind: 'load' }, task: StepContext, next: Push): Promise<void> {
+export async function load(
+  { layout, width = 0 }: RootStep & { kind: 'load' },
+  task: StepContext,
+  next: Push,
+): Promise<void> {
   const { exchange, flow, meter, leavings, attempt } = task;
   const { board } = attempt.task;
   const columns = Array.from({ length: columnCount(layout, width) }, () => new Column());
@@ -69,14 +81,20 @@ export async function load({ layout, width = 0 }: RootStep & { kind: 'load' }, t
     let wanted = exchange.quota?.(split) ?? Infinity;
     board.beginSplit(split);
     for await (const { block, number } of blocksOf(split, task)) {
-      const pump = pumpFor(columns.map((column, place) => column.show(block, place)), { layout, width }, task, next);
+      const pump = pumpFor(
+        columns.map((column, place) => column.show(block, place)),
+        { layout, width },
+        task,
+        next,
+      );
       const rows = Math.min(block[0], wanted);
       flow.offset = hashText(`${split.bytes} ${number}`) * 2 ** 16;
-      for (let at = 0; at < rows; ) {
-        at = pump(at, rows);
+      for (let at = 0; at < rows;) {
+        const from = at;
+        at = pump(from, rows);
+        meter.rows += at - from;
         if (flow.needsAttention && !(await flow.attend())) return;
       }
-      meter.rows += rows;
       board.tick();
       if ((wanted -= rows) <= 0) break;
     }
@@ -86,7 +104,12 @@ export async function load({ layout, width = 0 }: RootStep & { kind: 'load' }, t
 }
 
 /** Compiled for each block, as one side of a join is asked for the other's fields too, and has none of them. */
-function pumpFor(columns: Column[], { layout, width }: { layout: Layout; width: number }, task: StepContext, next: Push): (at: number, end: number) => number {
+function pumpFor(
+  columns: Column[],
+  { layout, width }: { layout: Layout; width: number },
+  task: StepContext,
+  next: Push,
+): (at: number, end: number) => number {
   const code = task.code();
   const parts = columns.slice(0, width).map((column) => `${code.bind(column)}.get(at)`);
   const key = width <= 1 ? (parts.at(0) ?? '0') : `${parts[0]} === null ? null : [${parts.join()}]`;
@@ -99,13 +122,16 @@ function pumpFor(columns: Column[], { layout, width }: { layout: Layout; width: 
   );
 }
 
-export async function* recordsOf(split: Split, { attempt }: StepContext): AsyncGenerator<{ record: unknown; number: number }> {
+export async function* recordsOf(
+  split: Split,
+  { attempt }: StepContext,
+): AsyncGenerator<{ record: unknown; number: number }> {
   const cursor = await openSplit({ ...split, fromStep: true }, { format: 'lines' }, attempt.task.storage);
   try {
     while (await cursor.refill()) {
       attempt.check();
       attempt.task.board.tick();
-      for (let record; (record = cursor.next()) !== DRAINED; ) yield { record, number: cursor.mark };
+      for (let record; (record = cursor.next()) !== DRAINED;) yield { record, number: cursor.mark };
     }
   } finally {
     await cursor.close();

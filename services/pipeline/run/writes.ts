@@ -9,7 +9,10 @@ import { Spool } from './spool.js';
 import type { Push, StepContext } from './step-context.js';
 import { openStore, recordsOf } from './stored-rows.js';
 
-export async function write({ format, folder, partitionBy }: LeafStep & { kind: 'write' }, task: StepContext): Promise<Push> {
+export async function write(
+  { format, folder, partitionBy }: LeafStep & { kind: 'write' },
+  task: StepContext,
+): Promise<Push> {
   const { attempt, id, meter, leavings } = task;
   const { maps, reducers } = attempt.task.plan;
   const output = await TaskOutput.to(attempt, { format, tasks: maps || reducers, node: id, folder, partitionBy });
@@ -35,7 +38,9 @@ export async function stage({ code }: { code: CodeRef }, task: StepContext): Pro
   };
   const output = await openStore(task, async () => {
     board.begin('saving the output');
-    const token = await callSink('write', task, async () => JSON.stringify((await task.functionOf(code)(rows, context)) ?? null));
+    const token = await callSink('write', task, async () =>
+      JSON.stringify((await task.functionOf(code)(rows, context)) ?? null),
+    );
     output.write(token);
   });
   return (row) => {

@@ -12,28 +12,35 @@ const FOLDER = '_bad-records';
 const SKIP_HINT = 'To skip such records, pass --max-bad-records.';
 
 export interface Place {
-  reading: SplitReading;
+  /** Absent after a pipeline's shuffle, where `subject` shows the row. */
+  reading?: Pick<SplitReading, 'split' | 'cursor'>;
   mark: number;
+  subject?: string;
+  /** What failed, if not a job's `map`. */
+  operator?: string;
 }
 
 /** The failure of an attempt that could not read or map the record at `place`. */
 export async function recordFailure(attempt: Attempt, place: Place, thrown: unknown): Promise<MillraceError> {
   const error = attempt.fault ?? thrown;
+  const { operator = 'map', reading } = place;
   if (error instanceof MillraceError) {
     const { code, message } = error.failure;
     const fromRecord = code === 'plugin-error' || code === 'limit-exceeded';
-    if (!fromRecord || message.includes(place.reading.split.path)) return error;
-    return MillraceError.from({ ...error.failure, message: `${message} (in map on ${await describe(place)})` });
+    if (!fromRecord || (reading && message.includes(reading.split.path))) return error;
+    return MillraceError.from({ ...error.failure, message: `${message} (in ${operator} on ${await describe(place)})` });
   }
   const skipHint = attempt.task.plan.settings.maxBadRecords === 0 ? SKIP_HINT : '';
   if (error instanceof BadRecord) {
     const hint = `${error.hint} ${skipHint}`.trim();
     return new MillraceError('bad-record', `cannot read ${await describe(place)}: ${error.message}`, { hint });
   }
-  return pluginError(`map failed on ${await describe(place)}`, error, { hint: skipHint });
+  return pluginError(`${operator} failed on ${await describe(place)}`, error, { hint: skipHint });
 }
 
-async function describe({ reading: { split, cursor }, mark }: Place): Promise<string> {
+async function describe({ reading, mark, subject }: Place): Promise<string> {
+  if (reading === undefined) return subject!;
+  const { split, cursor } = reading;
   const file = split.fromStep ? `the output of "${split.path}"` : split.path;
   return cursor.unit === 'file' ? file : `${file}, ${cursor.unit} ${await cursor.locate(mark)}`;
 }
@@ -75,11 +82,12 @@ export class BadRecords {
     return this.file?.commit();
   }
 
-  private async save({ reading: { split, cursor }, mark }: Place, text: string, error: string): Promise<void> {
-    const { plan, index } = this.attempt.task;
-    const position = cursor.unit === 'file' ? {} : { [cursor.unit]: await cursor.locate(mark) };
-    const pass = `step-${plan.step}${this.attempt.step.repeat ? `-round-${plan.round}` : ''}`;
-    this.file ??= this.attempt.stage(`${FOLDER}/${pass}-map-${paddedIndex(index, plan.maps)}.jsonl`);
-    this.file.write(Buffer.from(`${JSON.stringify({ file: split.path, ...position, error, text })}\n`));
+  private async save({ reading, mark, operator }: Place, text: string, error: string): Promise<void> {
+    const { plan, index, job } = this.attempt.task;
+    const { split, cursor } = reading ?? {};
+    const position = cursor && cursor.unit !== 'file' && { [cursor.unit]: await cursor.locate(mark) };
+    const pass = `step-${plan.step}${job && this.attempt.step.repeat ? `-round-${plan.round}` : ''}`;
+    this.file ??= this.attempt.stage(`${FOLDER}/${pass}-map-${paddedIndex(index, plan.maps || plan.reducers)}.jsonl`);
+    this.file.write(Buffer.from(`${JSON.stringify({ file: split?.path, ...position, operator, error, text })}\n`));
   }
 }

@@ -36,7 +36,7 @@ export function bytesOf(splits: readonly Split[]): number {
 }
 
 async function mapSplits(attempt: Attempt, stage: MapStage, mapper: RecordMapper, stats: InputStats): Promise<void> {
-  const { board, job, plan } = attempt.task;
+  const { board, plan } = attempt.task;
   const { sampleRecords = Infinity } = plan.settings;
   const totalBytes = Math.max(1, bytesOf(stage.splits));
   const takenFrom = new Map<string, number>();
@@ -56,7 +56,7 @@ async function mapSplits(attempt: Attempt, stage: MapStage, mapper: RecordMapper
       await mapper.mapSplit(reading);
       takenFrom.set(split.source, taken + reading.records);
       // Only the plugin knows how many records a block holds.
-      if (split.fromStep || job.inputs.get(split.source)?.format !== 'blocks')
+      if (split.fromStep || attempt.job.inputs.get(split.source)?.format !== 'blocks')
         stats.recordsIn += reading.records + (reading.cursor.rowsDropped ?? 0);
       stats.bytesIn += reading.records < limit ? split.end - split.start : reading.cursor.bytesRead;
       for (const earlier of unclosed) if (earlier.closed) unclosed.delete(earlier);

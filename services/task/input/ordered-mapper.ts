@@ -12,6 +12,7 @@ const BACKLOG_PER_CALL = 32;
 const MAX_OPEN_SPLITS = 256;
 
 interface Call extends Place {
+  reading: SplitReading;
   number: number;
   effects: HeldEffects;
   outcome: 'running' | 'returned' | { error: unknown };

@@ -23,7 +23,7 @@ export class SplitReading {
   ) {}
 
   static async open(
-    { step, task, count }: Attempt,
+    { job, step, task, count }: Attempt,
     split: Split,
     { limit, isSample }: { limit: number; isSample: boolean },
     onBlock: (bytesMapped: number) => void,
@@ -34,7 +34,7 @@ export class SplitReading {
         hint: 'Bind named inputs with --input NAME=PATH.',
       });
     }
-    const own = task.job.inputs.get(split.source) ?? { format: 'lines' };
+    const own = job.inputs.get(split.source) ?? { format: 'lines' };
     const options = {
       ...withReadFlags(own, task.plan.settings.read),
       scratch: task.scratch,

@@ -64,7 +64,8 @@ export class TaskOutput {
   /** The output of a job's step. `tasks` is the number of tasks in this stage. */
   static open(attempt: Attempt, tasks: number): Promise<TaskOutput> {
     const { destination } = attempt.step;
-    if (destination === 'result') return TaskOutput.to(attempt, { format: attempt.task.job.output, tasks });
+    const format = attempt.task.plan.settings.values ? 'step' : attempt.job.output;
+    if (destination === 'result') return TaskOutput.to(attempt, { format, tasks });
     const folders = destination === 'deferred' ? 'deferred' : 'refused';
     return TaskOutput.to(attempt, { format: 'step', tasks, folders });
   }

@@ -20,7 +20,9 @@ const typesOf: (node: LogicalNode) => Types = perNode((node) => {
     case 'read': {
       const { types, columns } = decodeReading(operation.reading);
       const all: ColumnTypes = { ...found?.columns, ...types };
-      return known(Object.entries(all).filter(([name]) => columns?.includes(name) !== false || Object.hasOwn(types ?? {}, name)));
+      return known(
+        Object.entries(all).filter(([name]) => columns?.includes(name) !== false || Object.hasOwn(types ?? {}, name)),
+      );
     }
     case 'map':
     case 'mapAsync':
@@ -32,7 +34,12 @@ const typesOf: (node: LogicalNode) => Types = perNode((node) => {
     case 'rename': {
       const names = new Map(operation.names);
       const taken = new Set(names.values());
-      return known([...given].map(([name, type]) => [names.get(name) ?? name, taken.has(name) && !names.has(name) ? undefined : type]));
+      return known(
+        [...given].map(([name, type]) => [
+          names.get(name) ?? name,
+          taken.has(name) && !names.has(name) ? undefined : type,
+        ]),
+      );
     }
     case 'select':
       return known(operation.fields.map((name) => [name, given.get(name)]));
@@ -47,7 +54,8 @@ const typesOf: (node: LogicalNode) => Types = perNode((node) => {
       if (!addsRightFields(operation)) return given;
       const right = known([...inputs[1]].map(([name, type]) => [joinedName(operation, name), type]));
       const isSound = (name: string): boolean =>
-        !operation.shared.includes(name) || (operation.how === 'full' ? agree(given.get(name), right.get(name)) : given.has(name));
+        !operation.shared.includes(name) ||
+        (operation.how === 'full' ? agree(given.get(name), right.get(name)) : given.has(name));
       return known([...given, ...[...right].filter(([name]) => !given.has(name))].filter(([name]) => isSound(name)));
     }
     default:

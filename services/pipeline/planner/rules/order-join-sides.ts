@@ -36,7 +36,10 @@ const guess: (node: LogicalNode) => Guess = perNode((node) => {
       return { bytes: found!.bytes * BYTES_PER_SPLIT, kept: 1 };
     case 'read':
     case 'restore':
-      return share('reading' in operation && 'where' in JSON.parse(operation.reading) ? FILTER_KEEPS : 1, { bytes: found!.bytes, kept: 1 });
+      return share('reading' in operation && 'where' in JSON.parse(operation.reading) ? FILTER_KEEPS : 1, {
+        bytes: found!.bytes,
+        kept: 1,
+      });
     case 'filter':
     case 'flatMap':
       return share(FILTER_KEEPS);
@@ -51,7 +54,10 @@ const guess: (node: LogicalNode) => Guess = perNode((node) => {
     case 'mapGroups':
       return share(GROUPING_KEEPS);
     case 'union':
-      return { bytes: inputs.reduce((sum, { bytes }) => sum + bytes, 0), kept: Math.min(...inputs.map(({ kept }) => kept)) };
+      return {
+        bytes: inputs.reduce((sum, { bytes }) => sum + bytes, 0),
+        kept: Math.min(...inputs.map(({ kept }) => kept)),
+      };
     case 'join':
       if (operation.how === 'semi' || operation.how === 'anti') return share(Math.max(other.kept, FILTER_KEEPS));
       if (operation.how !== 'inner') return given.bytes > other.bytes ? given : other;

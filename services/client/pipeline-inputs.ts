@@ -1,0 +1,154 @@
+// Finds what a pipeline reads, and what of it the cache has, and then has it planned.
+import { createHash } from 'node:crypto';
+import { findCheckpoint } from '../lib/cache/checkpoints.js';
+import { decodeReading } from '../lib/formats/reading.js';
+import { type ColumnTypes, specOf } from '../lib/job/column-types.js';
+import type { Log } from '../lib/job/log.js';
+import type { InputFile, JobShape, JobSpec, Settings } from '../lib/job/spec.js';
+import { storage } from '../lib/storage/index.js';
+import type { Description, Paths } from '../pipeline/operators.js';
+import {
+  type FoundInput,
+  is,
+  type LogicalNode,
+  type NodeOf,
+  nodesOf,
+  nodesUnder,
+} from '../pipeline/planner/logical-plan.js';
+import { askedPlan, planPipeline } from '../pipeline/planner/plan-pipeline.js';
+import type { FoundCheckpoint } from '../pipeline/planner/rules/use-checkpoints.js';
+
+/** So many files of a Parquet source are asked for their types. */
+const FILES_FOR_TYPES = 8;
+
+export interface PipelineSetting {
+  settings: Settings;
+  /** Is told which of the command's inputs the pipeline names, and gives the function that finds any source's files. */
+  finder(wanted: string[]): (from: Paths, reading: string) => Promise<InputFile[]>;
+  /** Without it, no checkpoint is used or kept. `given` is all else that a checkpoint depends on. */
+  checkpoints?: { given: unknown; code: string };
+  /** Look at each Parquet source's columns, even if nothing is written with their types. */
+  withColumns?: boolean;
+  log?: Log;
+}
+
+export interface PlannedPipeline extends Pick<JobSpec, 'inputs'> {
+  shape: JobShape;
+  /** By the id of the operator that reads it. */
+  found: ReadonlyMap<number, FoundInput>;
+}
+
+export async function planDescribed(description: Description, setting: PipelineSetting): Promise<PlannedPipeline> {
+  const { settings } = setting;
+  const nodes = nodesOf(askedPlan(description, settings));
+  const named = description.operators.flatMap(({ operation }) =>
+    operation.kind === 'read' && 'input' in operation.from ? operation.from.input : [],
+  );
+  const find = setting.finder([...new Set(named)]);
+  const keepsTypes =
+    setting.withColumns ||
+    nodes.some((node) => is(node, 'write') && !['jsonl', 'text'].includes(node.operation.options.format));
+  const inputs = new Inputs();
+  const found = new Map<number, FoundInput>();
+  const alike = new Map<string, FoundInput>();
+  for (const node of nodes) {
+    if (is(node, 'source'))
+      found.set(node.id, inputs.add(`source at ${node.at}`, splitFiles(description.operators[node.id].splits!)));
+    if (!is(node, 'read')) continue;
+    const { from, reading } = node.operation;
+    const way = JSON.stringify([from, reading]);
+    if (!alike.has(way)) {
+      const files = await find(from, reading);
+      const columns = keepsTypes && decodeReading(reading).format === 'parquet' ? await typesIn(files) : undefined;
+      alike.set(way, { ...inputs.add('input' in from ? from.input : from.paths.join(' '), files), columns });
+    }
+    found.set(node.id, alike.get(way)!);
+  }
+
+  const checkpoints = new Map<number, FoundCheckpoint>();
+  const used: NonNullable<JobShape['checkpoints']> = [];
+  const visited = new Set<LogicalNode>();
+  const lookBack = async (node: LogicalNode): Promise<void> => {
+    if (visited.has(node)) return;
+    visited.add(node);
+    const checkpoint = is(node, 'checkpoint') ? await lookUp(node, found, inputs, setting) : undefined;
+    if (checkpoint) checkpoints.set(node.id, checkpoint);
+    if (checkpoint?.kept) used.push({ name: checkpoint.name, key: checkpoint.key });
+    else for (const input of node.inputs) await lookBack(input);
+  };
+  for (const node of nodes) if (is(node, 'write', 'write.to')) await lookBack(node);
+
+  const shape = {
+    ...planPipeline(description, { inputs: found, checkpoints }, settings),
+    ...(used.length > 0 && { checkpoints: used }),
+  };
+  for (const [id, { kept }] of checkpoints) if (kept) found.set(id, kept);
+  return { shape, found, inputs: Object.fromEntries(shape.inputs.map((name) => [name, inputs.files.get(name)!])) };
+}
+
+class Inputs {
+  readonly files = new Map<string, InputFile[]>();
+
+  add(label: string, files: InputFile[]): FoundInput {
+    let name = label.slice(0, 200);
+    for (let count = 2; this.files.has(name); count++) name = `${label.slice(0, 200)} #${count}`;
+    this.files.set(name, files);
+    return { name, bytes: files.reduce((sum, { bytes }) => sum + bytes, 0) };
+  }
+}
+
+/** A split that has no `version` is never taken for one that was read before. */
+function splitFiles(splits: readonly unknown[]): InputFile[] {
+  return splits.map((split) => {
+    const { version } = Object(split) as { version?: unknown };
+    const text = JSON.stringify(split);
+    const stated = version === undefined || version === null ? '' : JSON.stringify(version);
+    return {
+      path: `split ${text.slice(0, 100)}`,
+      location: '',
+      bytes: 1,
+      version: stated,
+      detail: `{"split":${text}}`,
+    };
+  });
+}
+
+/** The types on which the files that are looked at agree. What is wrong with a file is for its reader to say. */
+async function typesIn(files: readonly InputFile[]): Promise<ColumnTypes> {
+  const { parquetColumnsOf, spreadOver } = await import('../lib/formats/file-columns.js');
+  const tables = await Promise.all(
+    spreadOver(files, FILES_FOR_TYPES).map((file) => parquetColumnsOf(file, storage).catch(() => [])),
+  );
+  const specs = tables.flat().map(({ name, type }) => [name, specOf(type)] as const);
+  const textOf = (spec: unknown): string => JSON.stringify(spec).replaceAll('!"', '"');
+  const types = new Map(specs);
+  for (const [name, spec] of specs) if (types.has(name) && textOf(spec) !== textOf(types.get(name))) types.delete(name);
+  return Object.fromEntries(types);
+}
+
+async function lookUp(
+  node: NodeOf<'checkpoint'>,
+  found: ReadonlyMap<number, FoundInput>,
+  inputs: Inputs,
+  { settings, checkpoints, log }: PipelineSetting,
+): Promise<(FoundCheckpoint & { name: string }) | undefined> {
+  const { cache, sampleRecords, read, fresh } = settings;
+  if (checkpoints === undefined || cache === undefined || sampleRecords !== undefined) return undefined;
+  const { name } = node.operation;
+  const files = nodesUnder(node).flatMap(({ id }) => (found.has(id) ? inputs.files.get(found.get(id)!.name)! : []));
+  const pins = new Set(
+    files.map(({ location, bytes, version, detail }) => JSON.stringify([location, bytes, version, detail])),
+  );
+  const key = createHash('sha256')
+    .update(JSON.stringify([checkpoints.given, read, [...pins].sort()]))
+    .digest('hex');
+  const kept = fresh ? undefined : await findCheckpoint({ location: cache, storage }, { name, key });
+  if (kept === undefined) return { name, key };
+  if (kept.code === checkpoints.code) log?.('info', `using the checkpoint "${name}"`);
+  else
+    log?.(
+      'warn',
+      `using the checkpoint "${name}", though the code has changed since it was made. To make it anew: mr cache prune ${name}`,
+    );
+  return { name, key, kept: inputs.add(`checkpoint "${name}"`, kept.files) };
+}
