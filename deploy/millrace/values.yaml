@@ -23,6 +23,9 @@ sharedVolume:
 env: []
 envFrom: []
 
+# `::` takes IPv4 and IPv6 alike. Use 0.0.0.0 on nodes whose kernel has no IPv6.
+listenHost: '::'
+
 # text or json
 logFormat: json
 
@@ -39,6 +42,10 @@ podSecurityContext:
     type: RuntimeDefault
 
 coordinator:
+  # An s3:// URL gives a leader and standbys, with no volume claim. If empty, there is one coordinator, on `storage`.
+  state: ''
+  # With `state`.
+  replicas: 2
   storage:
     size: 10Gi
     # The cluster's default, if empty.
@@ -63,9 +70,10 @@ worker:
     minReplicas: 1
     maxReplicas: 20
     targetCpuPercent: 70
+  # The largest --memory of your jobs. With `slots`, it gives the memory limit, unless `resources` has one.
+  taskMemoryMi: 256
   resources:
     requests: { cpu: 2, memory: 1Gi }
-    limits: { memory: 2Gi }
   podAnnotations: {}
   nodeSelector: {}
   tolerations: []

@@ -3,6 +3,8 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { MiB } from '../../services/lib/job/units.js';
+import { residentLimitBytes } from '../../services/runner/memory-limits.js';
 import { folder, freeAddress, ROOT, start, until } from '../support/mr.js';
 import { ask, selfSigned } from '../support/http.js';
 
@@ -20,6 +22,8 @@ const EVERY_OPTION = [
   'env[0].name=AWS_REGION,env[0].value=eu-west-1',
   'envFrom[0].secretRef.name=s3',
 ].flatMap((setting) => ['--set', setting]);
+
+const STANDBY = ['--set', 'coordinator.state=s3://bucket/state'];
 
 const run = promisify(execFile);
 const servers = [];
@@ -82,9 +86,22 @@ async function startKubernetes() {
   };
 }
 
-test.each([[[]], [EVERY_OPTION]])('the chart passes helm lint, case %#', async (options) => {
+test.each([[[]], [EVERY_OPTION], [STANDBY]])('the chart passes helm lint, case %#', async (options) => {
   const { stdout } = await run('helm', ['lint', '--strict', CHART, ...options]);
   expect(stdout).toContain('0 chart(s) failed');
+});
+
+test.each([
+  ['worker.slots=2', 2 * residentLimitBytes(256 * MiB) + 512 * MiB],
+  ['worker.slots=8,worker.taskMemoryMi=1024', 8 * residentLimitBytes(1024 * MiB) + 512 * MiB],
+  ['worker.resources.limits.memory=700Mi', 700 * MiB],
+])("with %s, a worker's memory limit is what its runners may use, unless one is given", async (setting, bytes) => {
+  const { stdout } = await run('helm', ['template', CHART, '-s', 'templates/worker.yaml', '--set', setting]);
+  expect(JSON.parse(/resources: (.*)/.exec(stdout)![1]).limits).toEqual({ memory: `${bytes / MiB}Mi` });
+});
+
+test('a state that is not in S3 is refused', async () => {
+  await expect(run('helm', ['template', CHART, '--set', 'coordinator.state=/state'])).rejects.toThrow('s3:// URL');
 });
 
 test('a real API server accepts the chart, and its pods under the restricted security standard', async () => {
@@ -95,6 +112,7 @@ test('a real API server accepts the chart, and its pods under the restricted sec
 
   await helm('install', 'plain', CHART);
   await helm('install', 'full', CHART, ...EVERY_OPTION);
+  await helm('install', 'pair', CHART, ...STANDBY);
   const { data } = await get(`${core}/secrets/plain-millrace-token`);
   await helm('upgrade', 'plain', CHART, '--set', 'worker.replicas=7');
 
@@ -104,8 +122,12 @@ test('a real API server accepts the chart, and its pods under the restricted sec
   const autoscaler = await get('/apis/autoscaling/v2/namespaces/batch/horizontalpodautoscalers/full-millrace-worker');
   expect(autoscaler.spec.scaleTargetRef.name).toBe('full-millrace-worker');
 
+  const { spec: pair } = await get(`${apps}/statefulsets/pair-millrace-coordinator`);
+  expect([pair.replicas, pair.volumeClaimTemplates]).toEqual([2, undefined]);
+  expect((await get(`${core}/services/pair-millrace-coordinator`)).spec.clusterIP).toBe('None');
+
   const workloads = [...(await get(`${apps}/statefulsets`)).items, ...(await get(`${apps}/deployments`)).items];
-  expect(workloads).toHaveLength(4);
+  expect(workloads).toHaveLength(6);
   for (const { metadata, spec } of workloads) {
     // What the StatefulSet's controller would add.
     const claims = (spec.volumeClaimTemplates ?? []).map(({ metadata: { name } }) => ({
@@ -118,14 +140,14 @@ test('a real API server accepts the chart, and its pods under the restricted sec
   }
 });
 
-test("the chart's command lines start a cluster that answers its probes, and stops on SIGTERM", async () => {
+test("the chart's command lines start a cluster that answers its probes over IPv4 and IPv6, and stops on SIGTERM", async () => {
   const { stdout } = await run('helm', ['template', 'millrace', CHART]);
-  const [cwd, coordinator, worker, http] = [folder(), await freeAddress(), await freeAddress(), await freeAddress()];
+  const freePort = async () => (await freeAddress()).split(':')[1];
+  const [cwd, ports] = [folder(), { 50051: await freePort(), 50052: await freePort(), 8080: await freePort() }];
   const commands = [...stdout.matchAll(/^ +args: (.*)$/gm)].map(([, args]) =>
     args
-      .replace(/[\w.-]+:50051/, coordinator)
-      .replace('0.0.0.0:50052', worker)
-      .replace('0.0.0.0:8080', http)
+      .replace('millrace-coordinator', 'localhost')
+      .replace(/:(50051|50052|8080)/g, (_, port) => `:${ports[port]}`)
       .replace('=/state', `=${cwd}`),
   );
   const env = { MR_TOKEN: 'secret', MR_LOG_FORMAT: 'json' };
@@ -133,7 +155,7 @@ test("the chart's command lines start a cluster that answers its probes, and sto
   expect(pods).toHaveLength(2);
 
   const healthProto = ['-import-path', join(ROOT, 'proto'), '-proto', 'grpc/health/v1/health.proto'];
-  for (const address of [coordinator, worker]) {
+  for (const address of [ports[50051], ports[50052]].flatMap((port) => [`127.0.0.1:${port}`, `[::1]:${port}`])) {
     const probe = () => run('grpcurl', ['-plaintext', ...healthProto, address, 'grpc.health.v1.Health/Check']);
     await until(async () => (await probe().catch(() => undefined))?.stdout.includes('"SERVING"'));
   }

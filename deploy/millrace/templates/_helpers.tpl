@@ -18,12 +18,17 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
+{{- define "millrace.listenHost" -}}
+{{- contains ":" .Values.listenHost | ternary (printf "[%s]" .Values.listenHost) .Values.listenHost -}}
+{{- end }}
+
 {{/* The kubelet's gRPC probe cannot speak TLS. Takes `root` and `port`. */}}
 {{- define "millrace.probes" -}}
 {{- $check := .root.Values.tls.existingSecret | empty | ternary "grpc" "tcpSocket" -}}
 startupProbe:
   {{ $check }}: { port: {{ .port }} }
   periodSeconds: 2
+  timeoutSeconds: 2
   failureThreshold: 150
 readinessProbe:
   {{ $check }}: { port: {{ .port }} }
@@ -36,7 +41,7 @@ livenessProbe:
   failureThreshold: 6
 {{- end }}
 
-{{/* The pod template of both components. Takes `root`, `component`, `port`, `args` and `graceSeconds`. */}}
+{{/* The pod template of both components. Takes `root`, `component`, `port`, `args`, `graceSeconds` and `resources`. */}}
 {{- define "millrace.pod" -}}
 {{- $values := .root.Values -}}
 {{- $own := get $values .component -}}
@@ -66,11 +71,22 @@ spec:
   {{ $field }}: {{ toJson . }}
   {{- end }}
   {{- end }}
+  {{- if and $isCoordinator $own.state }}
+  # A standby is of most use on another node.
+  topologySpreadConstraints:
+    - maxSkew: 1
+      topologyKey: kubernetes.io/hostname
+      whenUnsatisfiable: ScheduleAnyway
+      labelSelector:
+        matchLabels:
+          {{- include "millrace.selector" .root | nindent 10 }}
+          app.kubernetes.io/component: coordinator
+  {{- end }}
   containers:
     - name: {{ .component }}
       image: "{{ $values.image.repository }}:{{ $values.image.tag | default .root.Chart.AppVersion }}"
       imagePullPolicy: {{ $values.image.pullPolicy }}
-      args: {{ concat (list .component (printf "--listen=0.0.0.0:%d" .port)) .args | toJson }}
+      args: {{ concat (list .component (printf "--listen=%s:%d" (include "millrace.listenHost" .root) .port)) .args | toJson }}
       workingDir: {{ $values.sharedVolume.mountPath | quote }}
       env:
         - name: MR_TOKEN
@@ -94,7 +110,7 @@ spec:
         - { name: http, containerPort: 8080 }
         {{- end }}
       {{- include "millrace.probes" . | nindent 6 }}
-      resources: {{ toJson $own.resources }}
+      resources: {{ toJson .resources }}
       securityContext:
         allowPrivilegeEscalation: false
         readOnlyRootFilesystem: true
@@ -102,7 +118,7 @@ spec:
       volumeMounts:
         - { name: scratch, mountPath: /tmp }
         - { name: work, mountPath: {{ $values.sharedVolume.mountPath | quote }} }
-        {{- if $isCoordinator }}
+        {{- if and $isCoordinator (not $own.state) }}
         - { name: state, mountPath: /state }
         {{- end }}
         {{- if $values.tls.existingSecret }}

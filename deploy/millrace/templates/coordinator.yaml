@@ -1,5 +1,9 @@
 {{- $name := printf "%s-coordinator" (include "millrace.name" .) -}}
-{{- $args := list "--state=/state/cluster" "--http=0.0.0.0:8080" -}}
+{{- $state := .Values.coordinator.state -}}
+{{- if and $state (not (hasPrefix "s3://" $state)) -}}
+{{- fail "coordinator.state must be an s3:// URL, or empty for one coordinator on a volume claim" -}}
+{{- end -}}
+{{- $args := list (printf "--state=%s" ($state | default "/state/cluster")) (printf "--http=%s:8080" (include "millrace.listenHost" .)) -}}
 apiVersion: v1
 kind: Service
 metadata:
@@ -7,6 +11,11 @@ metadata:
   labels:
     {{- include "millrace.labels" . | nindent 4 }}
 spec:
+  {{- if $state }}
+  # Its name gives every coordinator's address, so that workers and clients can follow the leader by themselves.
+  clusterIP: None
+  publishNotReadyAddresses: true
+  {{- end }}
   selector:
     {{- include "millrace.selector" . | nindent 4 }}
     app.kubernetes.io/component: coordinator
@@ -21,15 +30,23 @@ metadata:
   labels:
     {{- include "millrace.labels" . | nindent 4 }}
 spec:
+  {{- if $state }}
+  replicas: {{ .Values.coordinator.replicas }}
+  podManagementPolicy: Parallel
+  # Cluster DNS may keep an answer for 30 s, and workers must know the new pod before an upgrade stops the next.
+  minReadySeconds: 30
+  {{- else }}
   # One journal has one owner. Workers keep working while it restarts.
   replicas: 1
+  {{- end }}
   serviceName: {{ $name }}
   selector:
     matchLabels:
       {{- include "millrace.selector" . | nindent 6 }}
       app.kubernetes.io/component: coordinator
   template:
-    {{- include "millrace.pod" (dict "root" . "component" "coordinator" "port" 50051 "args" $args "graceSeconds" 30) | nindent 4 }}
+    {{- include "millrace.pod" (dict "root" . "component" "coordinator" "port" 50051 "args" $args "graceSeconds" 30 "resources" .Values.coordinator.resources) | nindent 4 }}
+  {{- if not $state }}
   volumeClaimTemplates:
     - metadata:
         name: state
@@ -41,3 +58,19 @@ spec:
         resources:
           requests:
             storage: {{ .Values.coordinator.storage.size }}
+  {{- end }}
+{{- if $state }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "millrace.labels" . | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      {{- include "millrace.selector" . | nindent 6 }}
+      app.kubernetes.io/component: coordinator
+{{- end }}
