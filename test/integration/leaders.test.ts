@@ -1,9 +1,13 @@
 // Two coordinators on one state in MinIO. Each reaches the store through a proxy of its own, which can cut it off.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { chaosSeeds, dice } from '../support/chaos.js';
 import { range } from '../support/ledger-job.js';
 import { awsSettings, BUCKET, isWrite, startMinio, startProxy } from '../support/minio.js';
 import { until } from '../support/mr.js';
 import { replicatedCluster } from '../support/replicated.js';
+import { expectExactSales, SALES, SALES_FLAGS, salesInputs } from '../support/sales-job.js';
 
 const SIZE = { maps: 16, idsPerMap: 25 };
 const REDUCERS = 4;
@@ -16,8 +20,8 @@ afterAll(() => minio.stop());
 beforeEach(async () => void (proxies = [await startProxy(minio.endpoint), await startProxy(minio.endpoint)]));
 afterEach(() => proxies.forEach((proxy) => proxy.stop()));
 
-async function twoCoordinators(name: string) {
-  const cluster = await replicatedCluster(['--state', `s3://${BUCKET}/${name}`], awsSettings(minio.endpoint), SIZE);
+async function twoCoordinators(name: string, input: object = SIZE) {
+  const cluster = await replicatedCluster(['--state', `s3://${BUCKET}/${name}`], awsSettings(minio.endpoint), input);
   const startOne = (index: number) => cluster.startCoordinator(index, awsSettings(proxies[index].endpoint));
   await startOne(0);
   await startOne(1);
@@ -63,6 +67,51 @@ test.each(chaosSeeds())('a job stays exact while its leaders are killed, frozen 
   await cluster.endsExact(client);
   expect((await cluster.calls[leader]('JobService/GetJob')).job.failedAttempts).toBe(0);
 });
+
+test.each(chaosSeeds())(
+  'a pipeline with joins stays exact while its workers and leaders die, seed %d',
+  async (seed) => {
+    const roll = dice(seed);
+    const cluster = await twoCoordinators(`pipeline-${seed}`, { files: salesInputs() });
+    const workers = range(2).map(() => cluster.addWorker());
+    const gate = join(cluster.cwd, 'gate');
+    const client = cluster.start(
+      'run',
+      SALES,
+      ...SALES_FLAGS,
+      '-o',
+      'out',
+      '--param',
+      'pace=50',
+      '--param',
+      `gate=${gate}`,
+    );
+    await client.says(/submitted/);
+
+    let leader = 0;
+    async function killWorker() {
+      workers.splice(roll(workers.length), 1, cluster.addWorker())[0].kill('SIGKILL');
+    }
+    async function deposeLeader() {
+      await Object.values(LEADER_FAULTS)[roll(3)](cluster, leader);
+      await cluster.standsBy(leader);
+      leader = 1 - leader;
+    }
+    // Every stage of the joins is planned before the gate, so no fault can miss the job.
+    const faults = [killWorker, killWorker, killWorker, deposeLeader].map((strike) => ({
+      strike,
+      passes: 3 + roll(5),
+    }));
+    for (const { strike, passes } of faults.sort((a, b) => a.passes - b.passes)) {
+      await until(async () => (await cluster.calls[leader]('JobService/GetJob')).job.passes.length >= passes);
+      await sleep(roll(300));
+      await strike();
+    }
+    writeFileSync(gate, '');
+    expect(await client.exited).toMatchObject({ code: 0, stderr: expect.not.stringContaining('not deterministic') });
+    expectExactSales(join(cluster.cwd, 'out'));
+  },
+);
 
 test('lost replies and an outage of the store depose nobody, and the client is told of the outage', async () => {
   const cluster = await twoCoordinators('outage');

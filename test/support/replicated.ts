@@ -7,8 +7,12 @@ import { folder, freeAddress, mr, resultLines, start, summaryOf, until } from '.
 
 const HEALTH = { service: 'mr.v1.CoordinatorService' };
 
-export async function replicatedCluster(stateFlags: string[], env = {}, { maps = 3, idsPerMap = 5 } = {}) {
-  const [cwd, signs] = [folder(ledgerInputs(maps, idsPerMap)), folder()];
+export async function replicatedCluster(
+  stateFlags: string[],
+  env = {},
+  { maps = 3, idsPerMap = 5, files = undefined } = {},
+) {
+  const [cwd, signs] = [folder(files ?? ledgerInputs(maps, idsPerMap)), folder()];
   const addresses = [await freeAddress(), await freeAddress()];
   const list = ['--coordinator', addresses.join()];
   const calls = addresses.map((address) => stubless(address));
@@ -45,8 +49,9 @@ export async function replicatedCluster(stateFlags: string[], env = {}, { maps =
         letGo: () => writeFileSync(join(signs, `${name} may go`), ''),
       };
     },
+    start: (...args: string[]) => start([...args, ...list], { cwd, env }),
     submit: (reducers = 2) =>
-      start(['run', LEDGER, 'in', '-o', 'out', '-r', String(reducers), '--split-size', '4KiB', ...list], { cwd, env }),
+      cluster.start('run', LEDGER, 'in', '-o', 'out', '-r', String(reducers), '--split-size', '4KiB'),
     mr: (...args: string[]) => mr([...args, ...list], { cwd, env }),
     async endsExact(client) {
       expect(await client.exited).toMatchObject({ code: 0 });
