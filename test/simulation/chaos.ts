@@ -43,7 +43,7 @@ function randomJob(world: World, name: string): JobModel {
     rounds: world.pick([0, 0, 0, 0, 1, 2]),
     range: world.chance(0.2),
     random: world.chance(0.4),
-    overwrite: world.chance(0.3),
+    overwrite: world.pick([false, false, true, 'partitions']),
     graph: world.chance(0.5) ? randomGraph(world) : undefined,
     // So many that the storm cannot fail the job, which lets the calm demand success.
     maxAttempts: 50,

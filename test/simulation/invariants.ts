@@ -4,7 +4,7 @@ import type { Job, State } from '../../services/coordinator/scheduler/state.js';
 import type * as mr from '../../services/lib/rpc/generated/mr/v1/mr.js';
 import type { Cluster, SimulatedJob } from './cluster.js';
 import type { Host } from './host.js';
-import { BYSTANDER, faultIn, OLD_RESULT, outputOf } from './model-job.js';
+import { BYSTANDER, faultIn, KEPT, outputOf, replacedBy } from './model-job.js';
 import { isMap, keyOf, type Task } from './model-worker.js';
 
 const snapshotOf = (state: State) => Buffer.concat(encodeSnapshot(state));
@@ -148,8 +148,10 @@ export class Invariants {
       if (location.startsWith(prefix) && location[prefix.length] !== '.')
         texts[location.slice(prefix.length)] = String(contents);
     }
-    const { _SUCCESS: marker, [BYSTANDER]: bystander, ...files } = texts;
+    const { _SUCCESS: marker, [BYSTANDER]: bystander, [KEPT.name]: kept, ...files } = texts;
     this.check(bystander === 'mine', 'others-files-untouched', model.name);
+    const keeps = model.overwrite === 'partitions';
+    this.check(kept === (keeps ? KEPT.text : undefined), 'kept-partitions-untouched', model.name);
     const contents = () => JSON.stringify([marker, Object.entries(files).sort()]);
     const summary = marker === undefined || this.published.has(job) ? undefined : JSON.parse(marker);
 
@@ -157,12 +159,15 @@ export class Invariants {
       this.check(this.published.get(job) === contents(), 'published-once', `${model.name} changed after _SUCCESS`);
     } else if (summary?.job === 'old') {
       this.check(
-        JSON.stringify(files) === JSON.stringify(OLD_RESULT),
+        JSON.stringify(files) === JSON.stringify(replacedBy(model)),
         'success-means-whole',
         'the old result is damaged',
       );
     } else if (summary) {
-      const fault = faultIn(model, summary, files);
+      const outputs = summary.outputs.filter(({ name }) => name !== KEPT.name);
+      this.check(summary.outputs.length - outputs.length === Number(keeps), 'kept-partitions-listed', model.name);
+      const fault = faultIn(model, { ...summary, outputs }, files);
+      if (keeps) this.cluster.world.count('partitions overwritten');
       this.check(!fault, 'result-is-sequential', `${model.name}: ${fault}`);
       this.published.set(job, contents());
     } else if (model.overwrite || Object.keys(files).length > 0) {

@@ -1,5 +1,6 @@
 // A plugin small enough to reason about. Its records are numbers, and each pass adds 1,000 to every one, so a record
 // that is lost, doubled, or taken from the wrong pass shows in the result.
+import { dirname } from 'node:path';
 import type { Graph } from '../../services/lib/job/graph.js';
 import { DEFAULT_SETTINGS, type JobSpec, type PassPlan, type StepShape } from '../../services/lib/job/spec.js';
 import type { Summary } from '../../services/lib/job/summary.js';
@@ -19,16 +20,25 @@ export interface JobModel {
   range: boolean;
   /** Sends each record to a random partition. */
   random: boolean;
-  /** Replaces an earlier result. */
-  overwrite: boolean;
+  /** Replaces an earlier result: all of it, or only the folders that the job writes. */
+  overwrite: boolean | 'partitions';
   /** Makes it a pipeline, with none of the steps above. */
   graph?: Graph;
   maxAttempts: number;
   stallMs: number;
 }
 
-export const OLD_RESULT = { 'mr-out-0': 'old 0\n', 'mr-out-7': 'old 7\n' };
 export const BYSTANDER = 'notes.txt';
+/** A partition that no job writes. */
+export const KEPT = { name: 'o9/mr-out-0', text: 'kept\n' };
+
+/** Where a job's files go. It is the folder of a pipeline's first output too. */
+export const folderOf = ({ overwrite }: JobModel) => (overwrite === 'partitions' ? 'o0/' : '');
+/** The files of the earlier result that must go. */
+export const replacedBy = (model: JobModel) => ({
+  [`${folderOf(model)}mr-out-0`]: 'old 0\n',
+  [`${folderOf(model)}mr-out-7`]: 'old 7\n',
+});
 
 export const outputOf = ({ name }: JobModel) => `/out/${name}`;
 export const encode = (records: number[], bytes = RECORD_BYTES) =>
@@ -62,8 +72,12 @@ export function prepare(model: JobModel, storage: FakeStorage): JobSpec {
   storage.addFolder(output);
   storage.put(`${output}/${BYSTANDER}`, 'mine');
   if (model.overwrite) {
-    for (const [name, text] of Object.entries(OLD_RESULT)) storage.put(`${output}/${name}`, text);
-    const outputs = Object.keys(OLD_RESULT).map((name) => ({ name }));
+    const old = { ...replacedBy(model), ...(model.overwrite === 'partitions' && { [KEPT.name]: KEPT.text }) };
+    const outputs = Object.entries(old).map(([name, text]) => {
+      storage.addFolder(dirname(`${output}/${name}`));
+      storage.put(`${output}/${name}`, text);
+      return { name, bytes: text.length };
+    });
     storage.put(`${output}/_SUCCESS`, JSON.stringify({ version: 1, job: 'old', outputs, badRecords: { files: [] } }));
   }
   const inputs = Array.from({ length: model.files }, (_, file) => {
@@ -88,7 +102,12 @@ export function prepare(model: JobModel, storage: FakeStorage): JobSpec {
     inputs: { '': inputs },
     files: {},
     params: { model: model.name },
-    output: { location: output, overwrite: model.overwrite, layout: 'millrace' },
+    output: {
+      location: output,
+      overwrite: model.overwrite === true,
+      layout: 'millrace',
+      ...(model.overwrite === 'partitions' && { overwritePartitions: true }),
+    },
     settings: {
       ...DEFAULT_SETTINGS,
       maxAttempts: model.maxAttempts,
@@ -111,7 +130,7 @@ export function faultIn(model: JobModel, summary: Summary, files: Record<string,
   const passes = model.rounds + 1;
   const expected = Array.from({ length: model.files * RECORDS_PER_FILE }, (_, record) => record + passes * PER_PASS);
   const count = model.reducers || (model.rounds > 0 ? 2 : model.files);
-  const names = Array.from({ length: count }, (_, index) => `mr-out-${index}`);
+  const names = Array.from({ length: count }, (_, index) => `${folderOf(model)}mr-out-${index}`);
   const differs = (what: string, got: unknown, wanted: unknown) =>
     JSON.stringify(got) === JSON.stringify(wanted)
       ? undefined

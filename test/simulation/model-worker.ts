@@ -6,7 +6,7 @@ import type { RpcError } from '../../services/lib/rpc/api.js';
 import type * as mr from '../../services/lib/rpc/generated/mr/v1/mr.js';
 import type { Cluster } from './cluster.js';
 import { ROW_BYTES } from './model-graph.js';
-import { decode, encode, mapCounters, partitionOf, RECORD_BYTES, transform } from './model-job.js';
+import { decode, encode, folderOf, mapCounters, partitionOf, RECORD_BYTES, transform } from './model-job.js';
 import { runStage } from './model-stage.js';
 import { Process } from './world.js';
 
@@ -193,7 +193,8 @@ export class ModelWorker extends Process {
       if (!storage.folders.has(plan.staging)) return gone;
       const staged = `${task.attemptId}-0`;
       storage.put(`${plan.staging}/${staged}`, encode(records));
-      result.outputs.push({ name: `mr-out-${task.index}`, staged, bytes: records.length * RECORD_BYTES, checksum: '' });
+      const name = `${folderOf(model)}mr-out-${task.index}`;
+      result.outputs.push({ name, staged, bytes: records.length * RECORD_BYTES, checksum: '' });
       return { ok: true, result };
     };
     const read = ({ location }: { location: string }) => decode(String(storage.files.get(location)!.contents));

@@ -22,7 +22,7 @@ test('1,000 seeds keep every invariant, and between them meet every fault', asyn
       ...['log: backup', 'log: every reduce', 'log: set aside', 'log: no progress', 'recovered from a snapshot'],
       ...['graph with diamond', 'graph with broadcast', 'graph with late choice', 'graph with several outputs'],
       ...['two leaders', 'store reply lost', 'store write late', 'store outage', 'leader cut off from the store'],
-      'log: every stage that follows',
+      ...['log: every stage that follows', 'partitions overwritten'],
     ]),
   );
 }, 300_000);

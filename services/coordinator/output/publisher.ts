@@ -36,7 +36,6 @@ export interface Publisher {
    * would take the place of something that is not part of the old result.
    */
   planChanges(jobId: string, spec: JobSpec, files: readonly StagedFile[]): Promise<Changes>;
-  listOldResult(output: OutputTarget, files: readonly StagedFile[]): Promise<string[]>;
   publish(publication: Publication, assertOwner: () => Promise<void>): Promise<void>;
   /** Removes the staging folder and the claim, however the job ended. */
   release(jobId: string, output: OutputTarget): Promise<void>;
@@ -116,10 +115,6 @@ class StoragePublisher implements Publisher {
 
   planChanges(jobId: string, spec: JobSpec, files: readonly StagedFile[]): Promise<Changes> {
     return planChanges(this.storage, spec, this.stagingOf(jobId, spec.output), files);
-  }
-
-  async listOldResult(output: OutputTarget, files: readonly StagedFile[]): Promise<string[]> {
-    return (await this.planChanges('', { output, settings: {} } as JobSpec, files)).oldFiles;
   }
 
   async publish(publication: Publication, assertOwner: () => Promise<void>): Promise<void> {

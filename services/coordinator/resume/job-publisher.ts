@@ -25,7 +25,6 @@ export function createJobPublisher(spec: JobSpec, state: JobJournal): Publisher 
     allowPublishing,
     claim: (jobId, submitted) => publisher.claim(jobId, submitted),
     stagingOf: (jobId, output) => publisher.stagingOf(jobId, output),
-    listOldResult: (output, files) => publisher.listOldResult(output, files),
     planChanges: (jobId, submitted, files) =>
       allowed.then(() => publisher.planChanges(jobId, { ...submitted, output: here(submitted.output) }, files)),
     publish: (publication, assertOwner) =>
