@@ -17,6 +17,7 @@ export function pipelineCommand(query, data, options) {
     plugin,
     '--param',
     `tables=${join(data, 'parquet')}`,
+    ...(query === '11' ? ['--param', `fraction=${sqlOf(query, data).match(/\* (0\.\d+)/)[1]}`] : []),
     '-o',
     outputOf(options),
   ];
