@@ -17,7 +17,7 @@ export async function startCluster(journal: Journal, storage: Storage, newJobId?
   const options = { journal, publisher, leaseMs: 600_000, singleJob: false, log: silentLog, newJobId };
   const coordinator = await Coordinator.start(options);
   const workerId = 'w1';
-  const ask = GetMapTaskRequest.fromPartial({ workerId, worker: { address: 'w1:7000', slots: 4 } });
+  const ask = GetMapTaskRequest.fromPartial({ workerId, worker: { address: 'w1:7000', slots: 4, planVersion: 2 } });
   const report = (task: Task, news: DeepPartial<ReportMapTaskRequest>) =>
     ReportMapTaskRequest.fromPartial({ ...task, workerId, state: 'ATTEMPT_STATE_SUCCEEDED', ...news });
   return {

@@ -1,41 +1,42 @@
 // The files in frozen/ were written by a release, and are never written again. Every later one must read them.
 import { cpSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { decodeHead } from '../../services/coordinator/journal/head-format.js';
 import { openJournal } from '../../services/coordinator/journal/journal.js';
 import { ListTasksRequest } from '../../services/lib/rpc/generated/mr/v1/jobs.js';
 import { FakeStorage } from '../simulation/fake-storage.js';
 import { folder, ROOT } from '../support/mr.js';
 import { startCluster } from './frozen-cluster.js';
 
-const FROZEN = join(ROOT, 'test/compat/frozen/journal-1');
+const FROZEN = join(ROOT, 'test/compat/frozen');
 
-/** The output folders as they were when the journal was frozen, with one job half published. */
-function frozenOutputs() {
-  const outputs = new FakeStorage();
-  outputs.addFolder('/results/running/.mr-staging/files-job-running');
-  for (const [name, text] of Object.entries<string>(JSON.parse(readFileSync(`${FROZEN}/outputs.json`, 'utf8')))) {
-    outputs.addFolder(dirname(`/results/${name}`));
-    outputs.put(`/results/${name}`, text);
-  }
-  return outputs;
-}
+let cluster: Awaited<ReturnType<typeof startCluster>>;
+let journal: Awaited<ReturnType<typeof openJournal>>;
+let outputs: FakeStorage;
 
-describe.each(['records', 'snapshot'])('a version 1 journal that starts with %s', (kind) => {
-  let cluster: Awaited<ReturnType<typeof startCluster>>;
-  let journal: Awaited<ReturnType<typeof openJournal>>;
-  let outputs: FakeStorage;
-
+/** Starts a coordinator for each test, on a copy of the journal and of the output folders that were frozen with it. */
+function thaw(name: string, kind: string, emptyFolders: string[] = []) {
   beforeEach(async () => {
     const state = folder();
-    cpSync(`${FROZEN}/${kind}`, state, { recursive: true });
+    cpSync(join(FROZEN, name, kind), state, { recursive: true });
     journal = await openJournal(state);
-    outputs = frozenOutputs();
+    outputs = new FakeStorage();
+    for (const path of emptyFolders) outputs.addFolder(path);
+    const texts = JSON.parse(readFileSync(join(FROZEN, name, 'outputs.json'), 'utf8'));
+    for (const [path, text] of Object.entries<string>(texts)) {
+      outputs.addFolder(dirname(`/results/${path}`));
+      outputs.put(`/results/${path}`, text);
+    }
     cluster = await startCluster(journal, outputs.connect());
   });
   afterEach(async () => {
     await cluster.coordinator.stop();
     await journal.close();
   });
+}
+
+describe.each(['records', 'snapshot'])('a version 1 journal that starts with %s', (kind) => {
+  thaw('journal-1', kind, ['/results/running/.mr-staging/files-job-running']);
 
   test('remembers how its jobs ended, and finishes the one that was being published', async () => {
     expect(journal.recovered.snapshot !== undefined).toBe(kind === 'snapshot');
@@ -72,5 +73,44 @@ describe.each(['records', 'snapshot'])('a version 1 journal that starts with %s'
       await cluster.reportReduce(task, { result: {} });
     }
     expect(await coordinator.whenEnded(jobId)).toMatchObject({ state: 'JOB_STATE_SUCCEEDED', counters: { words: 7 } });
+  });
+});
+
+describe.each(['records', 'snapshot'])('a version 2 journal that starts with %s', (kind) => {
+  thaw('journal-2', kind);
+
+  test('goes on with a graph that has a broadcast, a shuffle between reduces and two outputs', async () => {
+    expect(journal.recovered.snapshot !== undefined).toBe(kind === 'snapshot');
+    const jobId = 'job-diamond';
+    await cluster.reportReduce(
+      { jobId, attemptId: 5 },
+      { state: 'ATTEMPT_STATE_FAILED', failure: { code: 'drained' } },
+    );
+    const task = await cluster.takeReduce();
+    expect(task).toMatchObject({ attemptId: 6, pass: 3, segments: [{ attemptIds: [4], share: { pass: 2, node: 4 } }] });
+
+    outputs.put('/results/diamond/.mr-staging/files-job-diamond/6-0', 'top\n');
+    const file = { name: 'top/mr-out-0', staged: '6-0', node: 5, bytes: 4, checksum: 'crc32:00000000' };
+    await cluster.reportReduce(task, { result: { outputs: [file] } });
+    expect(await cluster.coordinator.whenEnded(jobId)).toMatchObject({
+      state: 'JOB_STATE_SUCCEEDED',
+      counters: { visits: 10 },
+    });
+    expect(outputs.textsUnder('/results/diamond')).toEqual({
+      _SUCCESS: expect.stringContaining(jobId),
+      'top/mr-out-0': 'top\n',
+      'totals/mr-out-0': 'totals\n',
+    });
+  });
+});
+
+test('the head of a version 2 journal in S3 names its leader, its pieces and its last records', () => {
+  const { tail, ...head } = decodeHead('head', readFileSync(join(FROZEN, 'journal-2/head')));
+  expect({ ...head, tail: tail.map(String) }).toEqual({
+    term: 3,
+    leader: { token: 'token', description: 'head:50051' },
+    serial: 9,
+    pieces: [{ name: 'journal/pieces/3-1', bytes: 80 }],
+    tail: ['first', 'second'],
   });
 });
