@@ -44,6 +44,8 @@ const parser = yargs(process.argv.slice(2))
     tpch: { type: 'string', coerce: resolve, describe: 'TPC-H at scale 1: a folder with parquet/, csv/ and sql/' },
     'tpch-tenfold': { type: 'string', coerce: resolve, describe: 'the same at ten times that scale' },
     books: { type: 'string', describe: 'a folder of texts for small-jobs, instead of generated ones' },
+    jobs: { type: 'number', default: 500, describe: 'jobs that soak runs' },
+    minutes: { type: 'number', describe: 'start no case after this long' },
     dir: { type: 'string', default: '.bench', describe: 'where data sets are kept and results written' },
   })
   .strict();
@@ -69,28 +71,42 @@ function refuse(kind, name, known) {
 /** For a part whose cases are functions, each of which gives its own figures. */
 async function measureEach(options) {
   const rows = [];
-  for (const [name, measure] of options.cases) {
+  await options.eachCase(async (name, measure) => {
     console.error(name);
     for (const row of await measure(options)) rows.push({ ...row, name: `${name}: ${row.name}` });
-  }
+  });
   return rows;
+}
+
+const shortfalls = [];
+
+/** A failure is noted and passed over, as the other figures may have taken long to get and are still wanted. */
+async function attempt(title, work) {
+  if (performance.now() > flags.minutes * 60_000) return shortfalls.push(`${title}: not run, for lack of time`);
+  try {
+    await work();
+  } catch (error) {
+    console.error(error);
+    shortfalls.push(`${title}: it failed`);
+  }
 }
 
 const chosen = await Promise.all((flags.parts.includes('all') ? PARTS : flags.parts).map(choose));
 console.log(`${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.version}`);
-const shortfalls = [];
 for (const { part, measure, cases } of chosen) {
   const workDir = join(root, part);
   rmSync(workDir, { recursive: true, force: true });
   mkdirSync(workDir, { recursive: true });
-  try {
-    const options = { ...flags, ...dataSetsIn(root, flags), cli: benchFile('../../dist/cli.js'), workDir, cases };
-    shortfalls.push(...report(part, await measure(options)));
-  } catch (error) {
-    // The other parts may have taken long to set up, and their figures are still wanted.
-    console.error(error);
-    shortfalls.push(`${part}: it failed`);
+  async function eachCase(work) {
+    for (const [name, value] of cases) await attempt(`${part}:${name}`, () => work(name, value));
   }
+  await attempt(part, async () => {
+    const startMs = performance.now();
+    const options = { ...flags, ...dataSetsIn(root, flags), cli: benchFile('../../dist/cli.js'), workDir, eachCase };
+    const rows = await measure(options);
+    shortfalls.push(...report(part, rows));
+    console.error(`${part} took ${Math.round((performance.now() - startMs) / 1000)} s`);
+  });
   rmSync(join(workDir, 'out'), { recursive: true, force: true });
 }
 if (shortfalls.length > 0) {

@@ -26,7 +26,7 @@ const plugin = (id) => `export default {
   combine: (a, b) => a + b,
 };`;
 
-export async function measure({ cli, workDir, jobs = 500 }) {
+export async function measure({ cli, workDir, jobs }) {
   const { run } = await import(new URL('index.js', pathToFileURL(cli)));
   const root = join(workDir, 'soak');
   const services = [];

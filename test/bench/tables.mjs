@@ -46,10 +46,10 @@ export const CASES = {
 
 export async function measure(options) {
   const rows = [];
-  for (const [name, { setUp, target }] of options.cases) {
+  await options.eachCase(async (name, { setUp, target }) => {
     const results = await race(name, ...setUp(options.tpch(), options), options);
     printRace(name, results);
     rows.push(...ratioRows(name, results, ['Millrace', 'DuckDB'], target), memoryRow(name, results.Millrace));
-  }
+  });
   return rows;
 }

@@ -10,11 +10,10 @@ const CLUSTER = 'Cluster';
 
 export async function measure(options) {
   const data = options.tpch();
-  const queries = options.cases.map(([query]) => query);
   const results = {};
   const rowCounts = {};
   await withCluster(options, async ({ address, processes }) => {
-    for (const query of queries) {
+    await options.eachCase(async (query) => {
       const ours = pipelineCommand(query, data, options);
       const contenders = {
         Millrace: [ours],
@@ -28,8 +27,10 @@ export async function measure(options) {
       }
       const check = { read, areSame: areSameRows, beside: { [CLUSTER]: processes } };
       results[query] = await race(`query ${query}`, contenders, check, options);
-    }
+    });
   });
+  const queries = Object.keys(results);
+  if (queries.length === 0) return [];
   if (!isNamedBy(options.without)('Spark')) {
     const { printed } = await measureCommands(
       [['python', benchFile('peers/spark_tpch.py'), data, ...queries]],

@@ -37,7 +37,7 @@ export function measure(options) {
   return withCluster(options, async ({ address, processes }) => {
     const rows = [];
     const chart = {};
-    for (const [name, { input, ofSpark, ofDuckDb }] of options.cases) {
+    await options.eachCase(async (name, { input, ofSpark, ofDuckDb }) => {
       const read = (output) => digestOf(output, { isSorted: name === 'sort' });
       const contenders = contendersOf(name, input(options), address, options);
       const results = await race(name, contenders, { read, beside: { [CLUSTER]: processes } }, options);
@@ -51,7 +51,7 @@ export function measure(options) {
         memoryRow(name, results.Millrace),
       );
       chart[name] = Object.fromEntries(Object.entries(results).map(([contender, { wall }]) => [contender, wall]));
-    }
+    });
     const path = join(options.workDir, 'performance.svg');
     writeFileSync(path, drawChart(`Wall time on ${options.megabytes} MB; shorter is better`, chart));
     console.error(`chart: ${path}`);
