@@ -3,15 +3,15 @@ import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
 import buildWasm from './build-wasm.mjs';
 import { inlinePackages, writeLicences } from './inlined-packages.mjs';
+import { lazyImports } from './lazy-imports.mjs';
 
 const common = { bundle: true, platform: 'node', format: 'esm', target: 'node20', outdir: 'dist', logLevel: 'warning' };
 const PAGE = 'services/coordinator/status/page';
 
 // Each process is built by itself. Code shared between them would be cut into many small chunks.
 const programs = [
-  { cli: 'services/cli/main.ts' },
   { index: 'services/client/index.ts', testing: 'services/client/testing.ts' },
-  { runner: 'services/runner/main.ts' },
+  { runner: 'services/runner/start.ts' },
   { watchdog: 'services/runner/watchdog.ts' },
   { 'spark-task': 'services/spark/task-main.ts' },
 ];
@@ -32,6 +32,13 @@ for (const name of existsSync('dist') ? readdirSync('dist') : []) {
 }
 await Promise.all([
   buildWasm(),
+  // Its commands share so much that `mr run` would load 75 chunks.
+  build({
+    ...common,
+    entryPoints: { cli: 'services/cli/main.ts' },
+    plugins: [lazyImports, inlinePackages],
+    loader: { '.py': 'text' },
+  }),
   ...programs.map((entryPoints) =>
     build({
       ...common,

@@ -5,14 +5,17 @@ import { isBuiltin } from 'node:module';
 const INLINED = /^(acorn|eslint-scope|fastest-levenshtein|hyparquet|hyparquet-writer|p-map|yargs-parser)(\/|$)/;
 const inlinedFolders = new Set();
 
+export function isInlined(path, importer) {
+  return !isBuiltin(path) && (INLINED.test(path) || importer.includes('node_modules'));
+}
+
 /** An esbuild plugin that bundles those packages, with their own dependencies, and leaves all others to Node. */
 export const inlinePackages = {
   name: 'inline-packages',
   setup(build) {
     build.onResolve({ filter: /^[^./]/ }, ({ path, importer, kind }) => {
       if (kind === 'entry-point') return undefined;
-      const isInlined = !isBuiltin(path) && (INLINED.test(path) || importer.includes('node_modules'));
-      return isInlined ? undefined : { external: true };
+      return isInlined(path, importer) ? undefined : { external: true };
     });
     build.onLoad({ filter: /node_modules/ }, ({ path }) => {
       inlinedFolders.add(/.*node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/.exec(path)[0]);

@@ -11,7 +11,16 @@ export const ALLOCATOR_ENVIRONMENT = { GLIBC_TUNABLES: 'glibc.malloc.hugetlb=1' 
 const MAX_SEMI_SPACE_MIB = 32;
 const MIN_SEMI_SPACE_MIB = 16;
 
+/** V8 would start far smaller, and each full collection on the way up discards some optimised code. */
+const FIRST_OLD_SPACE_MIB = 64;
+
+/** Each is a size, whose default is 0. */
 export function heapFlags(memoryBytes: number): string[] {
   const semiSpaceMiB = memoryBytes >= 8 * MAX_SEMI_SPACE_MIB * MiB ? MAX_SEMI_SPACE_MIB : MIN_SEMI_SPACE_MIB;
-  return [`--max-old-space-size=${heapLimitMiB(memoryBytes)}`, `--max-semi-space-size=${semiSpaceMiB}`];
+  return [
+    `--max-old-space-size=${heapLimitMiB(memoryBytes)}`,
+    `--initial-old-space-size=${FIRST_OLD_SPACE_MIB}`,
+    `--max-semi-space-size=${semiSpaceMiB}`,
+    `--min-semi-space-size=${MIN_SEMI_SPACE_MIB}`,
+  ];
 }

@@ -157,7 +157,8 @@ export class CombiningTable {
     const from = index * MAX_TUPLE_LENGTH;
     words[entry + VALUE_INDEX] = form === IS_OTHER ? this.values.push(this.batchValues[index]) - 1 : form;
     numbers[entry >> 1] = batchNumbers[from];
-    for (let item = 0; item < tupleLength; item++) numbers[(entry >> 1) - tupleLength + item] = batchNumbers[from + item];
+    for (let item = 0; item < tupleLength; item++)
+      numbers[(entry >> 1) - tupleLength + item] = batchNumbers[from + item];
     words[entry + WEIGHT] = 1;
     this.extents[3 * this.size] = entry;
     this.extents[3 * this.size + 1] = batch.keyLengths[index];

@@ -55,7 +55,8 @@ export class MapOutput {
     const fits = spare?.buffer.limitBytes === bufferBytes;
     this.buffer = fits ? spare.buffer : new PairBuffer(bufferBytes);
     const tableMemory = fits ? spare.tableMemory : undefined;
-    this.table = combine && new CombiningTable(grouping, combine, tableBytes, tableMemory ?? new ByteWriter(tableBytes));
+    this.table =
+      combine && new CombiningTable(grouping, combine, tableBytes, tableMemory ?? new ByteWriter(tableBytes));
     this.partitioner = createPartitioner(grouping, options.partitioning, options.reducers);
     this.order = grouping.order;
     this.groupBy = grouping.groupBy ?? 0;
