@@ -8,6 +8,7 @@ const COMMANDS = new Map<string, (args: string[]) => Promise<number>>([
   ['coordinator', async (args) => (await import('./coordinator-command.js')).coordinatorCommand(args)],
   ['worker', async (args) => (await import('./worker-command.js')).workerCommand(args)],
   ['sequential', async (args) => (await import('./sequential-command.js')).sequentialCommand(args)],
+  ['explain', async (args) => (await import('./explain-command.js')).explainCommand(args)],
   ['schema', async (args) => (await import('./schema-command.js')).schemaCommand(args)],
   ['cache', async (args) => (await import('./cache-command.js')).cacheCommand(args)],
   ['status', async (args) => (await import('./cluster-commands.js')).statusCommand(args)],

@@ -1,8 +1,9 @@
 // Finds what a pipeline reads, and what of it the cache has, and then has it planned.
 import { createHash } from 'node:crypto';
 import { findCheckpoint } from '../lib/cache/checkpoints.js';
-import { decodeReading } from '../lib/formats/reading.js';
+import { decodeReading, withReadFlags } from '../lib/formats/reading.js';
 import { type ColumnTypes, specOf } from '../lib/job/column-types.js';
+import type { InputOptions } from '../lib/job/format-options.js';
 import type { Log } from '../lib/job/log.js';
 import type { InputFile, JobShape, JobSpec, Settings } from '../lib/job/spec.js';
 import { storage } from '../lib/storage/index.js';
@@ -27,8 +28,8 @@ export interface PipelineSetting {
   finder(wanted: string[]): (from: Paths, reading: string) => Promise<InputFile[]>;
   /** Without it, no checkpoint is used or kept. `given` is all else that a checkpoint depends on. */
   checkpoints?: { given: unknown; code: string };
-  /** Look at each Parquet source's columns, even if nothing is written with their types. */
-  withColumns?: boolean;
+  /** Find the names of each source's columns, where that is cheap. */
+  withNames?: boolean;
   log?: Log;
 }
 
@@ -45,9 +46,9 @@ export async function planDescribed(description: Description, setting: PipelineS
     operation.kind === 'read' && 'input' in operation.from ? operation.from.input : [],
   );
   const find = setting.finder([...new Set(named)]);
-  const keepsTypes =
-    setting.withColumns ||
-    nodes.some((node) => is(node, 'write') && !['jsonl', 'text'].includes(node.operation.options.format));
+  const keepsTypes = nodes.some(
+    (node) => is(node, 'write') && !['jsonl', 'text'].includes(node.operation.options.format),
+  );
   const inputs = new Inputs();
   const found = new Map<number, FoundInput>();
   const alike = new Map<string, FoundInput>();
@@ -60,7 +61,10 @@ export async function planDescribed(description: Description, setting: PipelineS
     if (!alike.has(way)) {
       const files = await find(from, reading);
       const columns = keepsTypes && decodeReading(reading).format === 'parquet' ? await typesIn(files) : undefined;
-      alike.set(way, { ...inputs.add('input' in from ? from.input : from.paths.join(' '), files), columns });
+      const names = setting.withNames
+        ? await namesIn(files, withReadFlags(decodeReading(reading), settings.read))
+        : undefined;
+      alike.set(way, { ...inputs.add('input' in from ? from.input : from.paths.join(' '), files), columns, names });
     }
     found.set(node.id, alike.get(way)!);
   }
@@ -124,6 +128,13 @@ async function typesIn(files: readonly InputFile[]): Promise<ColumnTypes> {
   const types = new Map(specs);
   for (const [name, spec] of specs) if (types.has(name) && textOf(spec) !== textOf(types.get(name))) types.delete(name);
   return Object.fromEntries(types);
+}
+
+async function namesIn(files: readonly InputFile[], options: InputOptions): Promise<string[] | undefined> {
+  const isCheap = files.length <= FILES_FOR_TYPES && files.every(({ detail }) => detail === undefined);
+  if (!isCheap || !['parquet', 'csv', 'tsv'].includes(options.format)) return undefined;
+  const { columnNames } = await import('../lib/formats/file-columns.js');
+  return (await Promise.all(files.map((file) => columnNames(file, options, storage)))).flat();
 }
 
 async function lookUp(

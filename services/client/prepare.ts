@@ -164,7 +164,7 @@ async function planPipeline(
       return (from, reading) => find('paths' in from ? from.paths : bound[from.input], reading);
     },
     checkpoints: { given, code: plugin.digest },
-    withColumns: options.explains,
+    withNames: options.explains,
     log: options.log,
   });
   return { ...planned, shape: { ...plugin.shape, ...planned.shape } };

@@ -83,9 +83,14 @@ export function operatorsOf(
   nodes: readonly number[],
   tallies: Record<string, number>,
 ): NonNullable<StepSummary['operators']> {
-  return nodes
-    .flatMap((node) => plan.nodes[node].operators ?? [])
-    .map(({ id, name, at }) => ({ name, at, rowsIn: tallies[`in:${id}`] ?? 0, rowsOut: tallies[`out:${id}`] ?? 0 }));
+  // An operator may take several nodes of one stage.
+  const operators = new Map(nodes.flatMap((node) => plan.nodes[node].operators ?? []).map((one) => [one.id, one]));
+  return [...operators.values()].map(({ id, name, at }) => ({
+    name,
+    at,
+    rowsIn: tallies[`in:${id}`] ?? 0,
+    rowsOut: tallies[`out:${id}`] ?? 0,
+  }));
 }
 
 export interface JobFacts {

@@ -58,10 +58,10 @@ export class GraphBuilder {
     stream: Stream,
     of: LogicalNode,
     step: { layout: Layout; width?: number },
-    placement: Placement = {},
+    [storing, loading]: Placement[] = [],
   ): NodeId {
-    const stored = stream.map((part) => this.fuse(part, of, { kind: 'store', ...step }, { tallies: [], ...placement }));
-    return this.load(stored, of, step);
+    const stored = stream.map((part) => this.fuse(part, of, { kind: 'store', ...step }, { tallies: [], ...storing }));
+    return this.load(stored, of, step, loading);
   }
 
   /** Whether the stage of `node` could wait for `others`, which it cannot if they wait for it. */

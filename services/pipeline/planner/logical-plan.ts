@@ -11,6 +11,8 @@ export interface FoundInput {
   bytes: number;
   /** Those that its files declare, if they were looked at. */
   columns?: ColumnTypes;
+  /** Of all its columns. They are found only to explain the plan. */
+  names?: readonly string[];
 }
 
 export interface LogicalNode {

@@ -64,7 +64,7 @@ class JoinLowering {
     const streamed =
       keyed[second].every((part) => builder.canAwait(part, stored)) && keyed[second].length === 1
         ? keyed[second][0]
-        : builder.restart(keyed[second], node, this.storing(second));
+        : builder.restart(keyed[second], node, this.storing(second), [{ tallies: ['out'] }, { tallies: ['in'] }]);
     const isStored = builder.nodes.length > waiting;
 
     const ways: NodeId[] = [];
@@ -78,11 +78,11 @@ class JoinLowering {
     if (this.canHold(second) && (otherMayShrink || isStored || !this.canHold(first))) {
       const others = this.stored(rest, second);
       const isSmall = [...when, this.isSmall(others, true)];
-      ways.push(this.probed(builder.load(stored, node, this.storing(first), { when: isSmall }), others, second, []));
+      ways.push(this.probed(this.loaded(stored, first, isSmall), others, second, []));
       when.push(this.isSmall(others, false));
-      rest = [builder.load(others, node, this.storing(second), { when: [...when] })];
+      rest = [this.loaded(others, second, when)];
     }
-    const again = [builder.load(stored, node, this.storing(first), { when })];
+    const again = [this.loaded(stored, first, when)];
     ways.push(
       this.shuffled(first === 'left' ? { left: again, right: rest } : { left: rest, right: again }, first, when),
     );
@@ -118,8 +118,12 @@ class JoinLowering {
 
   private stored(stream: Stream, side: Side): Stream {
     return stream.map((part) =>
-      this.builder.fuse(part, this.node, { kind: 'store', ...this.storing(side) }, { tallies: [] }),
+      this.builder.fuse(part, this.node, { kind: 'store', ...this.storing(side) }, { tallies: ['out'] }),
     );
+  }
+
+  private loaded(stored: Stream, side: Side, when: Condition[]): NodeId {
+    return this.builder.load(stored, this.node, this.storing(side), { tallies: ['in'], when: [...when] });
   }
 
   private isSmall(of: Stream, fits: boolean, share = BROADCAST_SHARE): Condition {
@@ -150,12 +154,17 @@ class JoinLowering {
       // A task with a part of this side has all of the other, so each pair still meets once.
       const spreads = sides[side].length === 1 && this.canHold(side === 'left' ? 'right' : 'left');
       return sides[side].map((part) => {
-        const from = builder.fuse(part, node, { kind: 'shuffle-side', side, ...this.storing(side) }, { tallies: [] });
+        const from = builder.fuse(
+          part,
+          node,
+          { kind: 'shuffle-side', side, ...this.storing(side) },
+          { tallies: ['out'] },
+        );
         return { kind: 'shuffle', from, ...(spreads && { spread: true }) };
       });
     };
     const reads = [...edgesOf(held), ...edgesOf(held === 'left' ? 'right' : 'left')];
-    return builder.root(node, { kind: 'merge-join', held, ...this.pairing }, { tallies: [], reads, when });
+    return builder.root(node, { kind: 'merge-join', held, ...this.pairing }, { tallies: ['in'], reads, when });
   }
 
   private merged(ways: readonly NodeId[]): NodeId {
