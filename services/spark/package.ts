@@ -21,6 +21,10 @@ export async function buildPackage(folder: string, spec: JobSpec, paths: Readonl
     banner: {
       js: `import { createRequire as requireFrom } from 'node:module';\nconst require = requireFrom(import.meta.url);`,
     },
+    // The bzip2 package looks for its WebAssembly beside its own code.
+    loader: { '.wasm': 'copy' },
+    assetNames: 'chunks/[name]',
+    define: { __dirname: 'import.meta.dirname' },
     logLevel: 'silent',
   });
   await cp(packageFile('dist', 'wasm'), join(folder, 'dist', 'wasm'), { recursive: true });

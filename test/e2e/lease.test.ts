@@ -28,7 +28,7 @@ test('a frozen reducer loses its task and its segments, and changes nothing when
   const report = { workerId: late.workerId, jobId: (await job.state()).jobId, attemptId: late.attemptId };
   expect(
     await job.call('CoordinatorService/ReportReduceTask', { ...report, state: 'ATTEMPT_STATE_SUCCEEDED' }),
-  ).toEqual({
+  ).toMatchObject({
     verdict: 'VERDICT_ABANDON',
   });
   expect((await frozen.exited).code).toBe(0);

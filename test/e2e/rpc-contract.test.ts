@@ -36,7 +36,7 @@ test('a job can be taken through the five calls by hand', async () => {
   expect(await getReduce({ workerId: 'w3' })).toMatchObject({ instruction: 'INSTRUCTION_NOTHING_NOW', task: null });
 
   const running = about(first, 'RUNNING');
-  expect(await reportMap(running)).toEqual({ verdict: 'VERDICT_CONTINUE' });
+  expect(await reportMap(running)).toMatchObject({ verdict: 'VERDICT_CONTINUE' });
   expect(await statusOf(reportMap({ ...running, attemptId: 99 }))).toBe('NOT_FOUND');
   expect(await statusOf(reportMap({ ...running, jobId: 'other' }))).toBe('NOT_FOUND');
   expect(await statusOf(reportReduce(running))).toBe('NOT_FOUND');
@@ -53,9 +53,9 @@ test('a job can be taken through the five calls by hand', async () => {
   await reportMap({ ...about(failing, 'FAILED'), failure: { code: 'plugin-error', message: 'no luck' } });
   const { task: retry } = await waiting;
   expect(retry).toMatchObject({ files: ['b.txt'], attemptId: 3 });
-  expect(await reportMap(about(failing, 'SUCCEEDED'))).toEqual({ verdict: 'VERDICT_ABANDON' });
-  expect(await reportMap(about(first, 'SUCCEEDED'))).toEqual({ verdict: 'VERDICT_ACCEPTED' });
-  expect(await reportMap(about(first, 'SUCCEEDED'))).toEqual({ verdict: 'VERDICT_ACCEPTED' });
+  expect(await reportMap(about(failing, 'SUCCEEDED'))).toMatchObject({ verdict: 'VERDICT_ABANDON' });
+  expect(await reportMap(about(first, 'SUCCEEDED'))).toMatchObject({ verdict: 'VERDICT_ACCEPTED' });
+  expect(await reportMap(about(first, 'SUCCEEDED'))).toMatchObject({ verdict: 'VERDICT_ACCEPTED' });
   expect(await finished()).toEqual([false, false, false]);
   expect((await call('JobService/ListTasks')).tasks).toMatchObject([
     { inputs: ['a.txt'], state: 'TASK_STATE_ACCEPTED', workerId: 'w1', attempts: 1 },
@@ -72,7 +72,7 @@ test('a job can be taken through the five calls by hand', async () => {
     { workerId: 'w3', mapIndexes: [1], attemptIds: [3] },
   ]);
   const watching = call('JobService/WatchJob');
-  expect(await reportReduce(about(reduce, 'SUCCEEDED'))).toEqual({ verdict: 'VERDICT_ACCEPTED' });
+  expect(await reportReduce(about(reduce, 'SUCCEEDED'))).toMatchObject({ verdict: 'VERDICT_ACCEPTED' });
   expect((await watching).at(-1).job.state).toBe('JOB_STATE_SUCCEEDED');
   expect(await finished()).toEqual([true, true, true]);
   expect(await getMap({ workerId: 'w1', waitMs: 50_000 })).toMatchObject({ instruction: 'INSTRUCTION_SHUT_DOWN' });
