@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { prepareJob } from '../client/prepare.js';
+import { openSequentialCache } from '../client/reference/sequential-cache.js';
 import { describeInProcess, runInMemory } from '../client/sequential.js';
 import { withWorkspace } from '../client/workspace.js';
 import { checkOutput } from '../coordinator/output/old-result.js';
@@ -35,6 +36,7 @@ export async function sequentialCommand(args: string[]): Promise<number> {
         files,
         jobId: randomUUID(),
         scratch: workspace,
+        openCache: (plan, run) => openSequentialCache(plan, run, terminal.log),
       });
       return publish(spec, result, workspace);
     }),

@@ -90,7 +90,7 @@ With none it runs what the coordinator ships. SIGTERM makes it hand its work bac
     summary: 'Run a job in one process, in memory, for debugging.',
     details: `${OPERANDS}\nIts result is the reference: every other way to run the job gives the same.`,
     flags: {
-      Job: [...JOB_FLAGS, 'splitSize', 'scratch', 'cache', 'incremental', 'until'],
+      Job: [...JOB_FLAGS, 'splitSize', 'scratch', ...REUSE_FLAGS],
       Input: INPUT_FLAGS,
       Reporting: ['json', ...LOG_FLAGS],
     },

@@ -86,6 +86,9 @@ export async function planDescribed(description: Description, setting: PipelineS
     ...planPipeline(description, { inputs: found, checkpoints }, settings),
     ...(used.length > 0 && { checkpoints: used }),
   };
+  if (settings.incremental && shape.usesNow) {
+    setting.log?.('warn', 'the pipeline reads now, so --incremental can reuse no task. Pass the date with --param');
+  }
   for (const [id, { kept }] of checkpoints) if (kept) found.set(id, kept);
   return { shape, found, inputs: Object.fromEntries(shape.inputs.map((name) => [name, inputs.files.get(name)!])) };
 }
@@ -146,9 +149,16 @@ async function lookUp(
   const { cache, sampleRecords, read, fresh } = settings;
   if (checkpoints === undefined || cache === undefined || sampleRecords !== undefined) return undefined;
   const { name } = node.operation;
-  const files = nodesUnder(node).flatMap(({ id }) => (found.has(id) ? inputs.files.get(found.get(id)!.name)! : []));
+  const sources = nodesUnder(node).filter(({ id }) => found.has(id));
   const pins = new Set(
-    files.map(({ location, bytes, version, detail }) => JSON.stringify([location, bytes, version, detail])),
+    sources.map(({ id, operation }) => {
+      const files = inputs.files.get(found.get(id)!.name)!;
+      const boundTo = operation.kind === 'read' && 'input' in operation.from ? operation.from.input : undefined;
+      return JSON.stringify([
+        boundTo,
+        files.map(({ location, bytes, version, detail }) => [location, bytes, version, detail]),
+      ]);
+    }),
   );
   const key = createHash('sha256')
     .update(JSON.stringify([checkpoints.given, read, [...pins].sort()]))
@@ -159,7 +169,7 @@ async function lookUp(
   else
     log?.(
       'warn',
-      `using the checkpoint "${name}", though the code has changed since it was made. To make it anew: mr cache prune ${name}`,
+      `using the checkpoint "${name}", though the code has changed since it was made. --fresh makes it anew`,
     );
   return { name, key, kept: inputs.add(`checkpoint "${name}"`, kept.files) };
 }

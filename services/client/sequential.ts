@@ -10,7 +10,7 @@ import { ProgressBoard } from '../task/progress-board.js';
 import { type ReferenceResult, type ReferenceRun, runReference } from './reference/engine.js';
 import { MemoryStorage } from './reference/memory-storage.js';
 
-export interface InMemoryOptions extends Pick<ReferenceRun, 'files' | 'scratch'> {
+export interface InMemoryOptions extends Pick<ReferenceRun, 'files' | 'scratch' | 'openCache'> {
   pluginPath: string;
   jobId?: string;
 }

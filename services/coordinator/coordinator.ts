@@ -55,7 +55,7 @@ export class Coordinator implements CoordinatorApi, JobApi {
     this.crashed = this.driver.crashed;
     const { storage = realStorage, publisher, singleJob, log } = options;
     const standbys = new Standbys(this.driver);
-    this.keeper = new Keeper(storage, log);
+    this.keeper = new Keeper(this.driver.state, storage, log);
     this.permits = new PermitDesk(this.driver.state);
     for (const job of this.driver.state.runningJobs) this.keeper.resume(job);
     this.polls = new Polls(this.driver, standbys, this.keeper, singleJob);
@@ -63,7 +63,8 @@ export class Coordinator implements CoordinatorApi, JobApi {
     this.finisher = new Finisher(this.driver, publisher, !singleJob, (job) =>
       this.keeper.end(job, (folder) => standbys.collect(job, folder)),
     );
-    for (const observer of [standbys, this.polls, this.sweeper, this.finisher]) this.driver.observe(observer);
+    for (const observer of [standbys, this.polls, this.sweeper, this.keeper, this.finisher])
+      this.driver.observe(observer);
     if (options.singleJob) this.expectFormerWorkers();
   }
 

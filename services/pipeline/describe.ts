@@ -23,11 +23,12 @@ import type {
 export class BuiltPipeline {
   /** `CodeRef.index` is a place in it. */
   readonly functions: LiveCode[] = [];
+  /** A function may be the first to read it, long after the pipeline was built. */
+  usesNow = false;
   private readonly refs: CodeRef[] = [];
   private readonly ids = new Map<LiveOperator, number>();
   private readonly operators: { operation: Operation; inputs: number[]; live: LiveOperator }[] = [];
   private readonly outputs: Description['outputs'] = [];
-  private usesNow = false;
 
   private constructor(private readonly now: number) {}
 
@@ -76,7 +77,7 @@ export class BuiltPipeline {
       const splits = live.operation.kind === 'source' ? await splitsOf(live.operation.splits, at) : undefined;
       operators.push({ operation, inputs, at, splits });
     }
-    return { operators, outputs, fingerprint, ...(this.usesNow && { now: this.now }) };
+    return { operators, outputs, fingerprint, now: this.now, ...(this.usesNow && { usesNow: true }) };
   }
 
   private addOutputs(folder: string, { version, operator, outputs }: Definition): void {

@@ -120,8 +120,9 @@ export interface Description {
   outputs: { folder: string; operator: number }[];
   /** Of all that the plugin built. Each task compares its own with it. */
   fingerprint: string;
-  /** Present if the plugin asked for it. */
-  now?: number;
+  now: number;
+  /** The plugin read `now` while it built the pipeline. */
+  usesNow?: true;
 }
 
 export function definitionIn(value: unknown): Definition | undefined {

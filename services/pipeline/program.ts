@@ -1,5 +1,6 @@
 // A pipeline, as the engines see any plugin.
 import { MillraceError } from '../lib/job/failure.js';
+import { TALLIES } from '../lib/job/spec.js';
 import { Attempt } from '../task/attempt.js';
 import type { Program } from '../task/program.js';
 import { BuiltPipeline } from './describe.js';
@@ -21,14 +22,16 @@ export function pipelineProgram(exported: unknown): Program {
       built ??= await BuiltPipeline.of(exported, { params, files: task.files, now });
       if (built.fingerprint !== fingerprint) {
         throw new MillraceError('plugin-invalid', 'a task built another pipeline than the one that was planned', {
-          hint: 'Every process must build the same graph. Export a function of { params, files, now }, and use those in place of the clock, random numbers or the environment.',
+          hint: 'Every process must build the same graph. Export a function of { params, files, now }, and use those in place of the clock, random numbers or the environment. If this job was resumed, start it over with --fresh.',
         });
       }
       // Only the latest stage's tables are kept, which bounds the memory. A redone stage may have stored other rows.
       const stage = JSON.stringify([step, broadcasts]);
       if (latest?.stage !== stage) latest = { stage, shared: new Map() };
       const plan = { nodes, functions: built.functions, shared: latest.shared };
-      return Attempt.run(task, (attempt) => new Stage(plan, attempt, exchange).run());
+      const result = await Attempt.run(task, (attempt) => new Stage(plan, attempt, exchange).run());
+      if (built.usesNow && task.plan.settings.incremental) result.tallies = { ...result.tallies, [TALLIES.usedNow]: 1 };
+      return result;
     },
   };
 }

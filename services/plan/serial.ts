@@ -20,8 +20,8 @@ export interface SerialEngine {
   run(pass: PassInHand): Promise<Record<'map' | 'reduce', TaskResult[]>>;
   removeSegments(pass: number): Promise<void>;
   removeFiles(locations: string[]): Promise<void>;
-  /** Is shown the passes when no more will run, whether or not the job failed. */
-  ended?(passes: readonly PassRecord[]): Promise<void>;
+  /** Is shown all the passes, each time that one has finished. */
+  passFinished?(passes: readonly PassRecord[]): Promise<void>;
   now(): number;
 }
 
@@ -33,8 +33,6 @@ export async function runSerially(plan: Plan, engine: SerialEngine): Promise<Pas
   } catch (error) {
     await walk.undo();
     throw error;
-  } finally {
-    await engine.ended?.(walk.passes);
   }
 }
 
@@ -85,6 +83,7 @@ class Walk {
       results[writerKind(pass.plan)].map(({ partitionSizes }) => partitionSizes),
     );
     pass.report = reportPass(plan, pass, results, engine.now() - startedMs);
+    await engine.passFinished?.(passes);
   }
 
   private count({ badRecords, counters }: TaskResult): void {

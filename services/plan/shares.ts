@@ -7,6 +7,7 @@ import { clamp } from './splits.js';
 
 const MIN_TASK_BYTES = 4 * MiB;
 const MAX_TASK_BYTES = 128 * MiB;
+const STEADY_TASK_BYTES = 16 * MiB;
 const WANTED_TASKS = 8;
 /** A partition is hot if it is this many times as large as the middle one, and twice what a task should read. */
 const HOT_FACTOR = 4;
@@ -24,11 +25,13 @@ export function planShares(
   edges: readonly MeasuredEdge[],
   partitions: number,
   sizesOf: SizesOf,
-  { splitBytes }: Settings,
+  { splitBytes, incremental }: Settings,
 ): Share[] {
   const byEdge = edges.map(({ source }) => totalsOf(source, partitions, sizesOf));
   const sizes = Array.from({ length: partitions }, (_, partition) => sum(byEdge.map((totals) => totals[partition])));
-  const taskBytes = splitBytes ?? clamp(sum(sizes) / WANTED_TASKS, MIN_TASK_BYTES, MAX_TASK_BYTES);
+  const taskBytes =
+    splitBytes ?? (incremental ? STEADY_TASK_BYTES : clamp(sum(sizes) / WANTED_TASKS, MIN_TASK_BYTES, MAX_TASK_BYTES));
+  const steadyStarts = incremental ? new Set(startsByHalving(sizes, taskBytes).slice(1)) : undefined;
   const hotBytes = Math.max(2 * taskBytes, HOT_FACTOR * sizes.toSorted((a, b) => a - b)[partitions >> 1]);
   const spreadable = [...edges.keys()].filter((edge) => edges[edge].spread);
 
@@ -46,7 +49,8 @@ export function planShares(
     }
     const last = shares.at(-1);
     // A task with nothing to read would only make an empty file.
-    if (last !== undefined && !last.only && (size === 0 || size <= room || room === taskBytes)) last.count++;
+    const fits = steadyStarts ? !steadyStarts.has(first) : size === 0 || size <= room || room === taskBytes;
+    if (last !== undefined && !last.only && fits) last.count++;
     else {
       shares.push({ first, count: 1 });
       room = taskBytes;
@@ -54,6 +58,17 @@ export function planShares(
     room -= size;
   }
   return shares;
+}
+
+/** Where tasks start, so that a partition that grows can divide its own task, and moves no other. */
+function startsByHalving(sizes: readonly number[], taskBytes: number, first = 0): number[] {
+  if (sum(sizes) === 0) return [];
+  if (sizes.length === 1 || sum(sizes) <= taskBytes) return [first];
+  const half = sizes.length >> 1;
+  return [
+    ...startsByHalving(sizes.slice(0, half), taskBytes, first),
+    ...startsByHalving(sizes.slice(half), taskBytes, first + half),
+  ];
 }
 
 function totalsOf({ pass, offset }: ShuffleSource, partitions: number, sizesOf: SizesOf): number[] {

@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { saveCheckpoints } from '../coordinator/reuse/checkpoints.js';
+import { CheckpointSaver } from '../coordinator/reuse/checkpoints.js';
 import { MillraceError } from '../lib/job/failure.js';
 import { LIMITS } from '../lib/job/limits.js';
 import type { Log } from '../lib/job/log.js';
@@ -31,8 +31,11 @@ export class SparkEngine implements SerialEngine {
   readonly now = Date.now;
   /** For each pass that left segments in the staging folder, the attempts that wrote them, in task order. */
   private readonly writers = new Map<number, number[]>();
+  private readonly checkpoints: CheckpointSaver;
 
-  constructor(private readonly job: SparkJob) {}
+  constructor(private readonly job: SparkJob) {
+    this.checkpoints = new CheckpointSaver(job.jobId, job.log);
+  }
 
   async run(pass: PassInHand): Promise<Results> {
     const { maps, reducers, sample, shuffles } = pass.plan;
@@ -65,8 +68,8 @@ export class SparkEngine implements SerialEngine {
     return storage.remove(locations);
   }
 
-  ended(passes: readonly PassRecord[]): Promise<void> {
-    return saveCheckpoints(this.job.jobId, this.job.plan, passes, this.job.log);
+  passFinished(passes: readonly PassRecord[]): Promise<void> {
+    return this.checkpoints.save(this.job.plan, passes);
   }
 
   private sharesOf({ plan }: PassRecord, index: number): StoredShare[] {

@@ -102,7 +102,7 @@ export class Attempt {
     this.plan = readPlan(task);
     await mkdir(place.scratch.attemptFolder(task, task.attemptId), { recursive: true });
     const waiter = { signal, onProgress: () => (this.transferTicks += 1) };
-    const reuse = task.reuse && new Reuse(task, this.plan, place.scratch, waiter);
+    const reuse = task.reuse && this.reuse(this.plan, waiter);
     const recalled = await reuse?.recall();
     if (recalled) return { ok: true, result: recalled };
     const outcome = await this.compute(this.plan, waiter);
@@ -112,6 +112,21 @@ export class Attempt {
         .catch((error) => this.warn(`could not be put in the cache: ${errorMessage(error)}`));
     }
     return outcome;
+  }
+
+  private reuse(plan: PassPlan, waiter: Waiter): Reuse {
+    const { place, task } = this;
+    const { index, attemptId } = task;
+    const [scratch, segmentPath] = [
+      place.scratch.attemptFolder(task, attemptId),
+      place.scratch.segmentPath(task, attemptId),
+    ];
+    const onProgress = (): void => {
+      waiter.signal.throwIfAborted();
+      waiter.onProgress();
+    };
+    const kind = 'splits' in task ? 'map' : 'reduce';
+    return new Reuse(task.reuse!, { kind, index, attemptId, plan, scratch, segmentPath }, { onProgress });
   }
 
   private async compute(plan: PassPlan, waiter: Waiter): Promise<TaskOutcome> {

@@ -8,7 +8,7 @@ import type { ByteRange } from '../../lib/records/segment-format.js';
 import { readIndex } from '../../lib/records/segment.js';
 import { filesToPublish } from '../../plan/outputs.js';
 import { type PassRecord, readingsOf, writesSegments } from '../../plan/pass.js';
-import { planOf } from '../../plan/plan.js';
+import { type Plan, planOf } from '../../plan/plan.js';
 import { buildSummary } from '../../plan/results.js';
 import { runSerially, type PassInHand, type SerialEngine } from '../../plan/serial.js';
 import { executeAssignment } from '../../runner/execute.js';
@@ -27,8 +27,14 @@ export interface ReferenceRun extends Pick<Task, 'jobId' | 'files' | 'board' | '
   scratch?: string;
   /** The locations of inputs that hold records in the step format, whatever the job's own is. */
   recordFiles?: ReadonlySet<string>;
-  /** Is called however the job ends, while `storage` still has its staged files. */
-  ended?(passes: readonly PassRecord[], staging: string): Promise<void>;
+  /** Without it, every task runs, and no checkpoint is kept. */
+  openCache?(plan: Plan, run: ReferenceRun): Promise<ReferenceCache>;
+}
+
+export interface ReferenceCache extends Required<Pick<SerialEngine, 'passFinished'>> {
+  /** Calls `execute` unless the cache has the task's work. */
+  runTask(pass: PassInHand, assignment: Assignment, execute: () => Promise<TaskResult>): Promise<TaskResult>;
+  close(): Promise<void>;
 }
 
 export interface ReferenceResult {
@@ -43,10 +49,11 @@ type Work = { kind: 'map' | 'sample'; splits: Split[] } | { kind: 'reduce'; part
 export async function runReference(run: ReferenceRun): Promise<ReferenceResult> {
   const { jobId, spec, storage } = run;
   const startedAtMs = Date.now();
+  const plan = planOf(spec, STAGING);
+  const cache = await run.openCache?.(plan, run);
   const scratch = mkdtempSync(join(run.scratch ?? tmpdir(), 'millrace-'));
   try {
-    const plan = planOf(spec, STAGING);
-    const passes = await runSerially(plan, new ReferenceEngine(run, scratch));
+    const passes = await runSerially(plan, new ReferenceEngine(run, scratch, cache));
     return {
       outputs: filesToPublish(plan, passes).map((file) => ({
         ...file,
@@ -56,6 +63,7 @@ export async function runReference(run: ReferenceRun): Promise<ReferenceResult> 
     };
   } finally {
     rmSync(scratch, { recursive: true, force: true });
+    await cache?.close();
   }
 }
 
@@ -68,6 +76,7 @@ class ReferenceEngine implements SerialEngine {
   constructor(
     private readonly given: ReferenceRun,
     private readonly scratch: string,
+    private readonly cache?: ReferenceCache,
   ) {}
 
   async run(pass: PassInHand): Promise<Record<'map' | 'reduce', TaskResult[]>> {
@@ -85,8 +94,8 @@ class ReferenceEngine implements SerialEngine {
     return { map, reduce };
   }
 
-  ended(passes: readonly PassRecord[]): Promise<void> {
-    return this.given.ended?.(passes, STAGING) ?? Promise.resolve();
+  async passFinished(passes: readonly PassRecord[]): Promise<void> {
+    await this.cache?.passFinished(passes);
   }
 
   async removeSegments(pass: number): Promise<void> {
@@ -122,16 +131,22 @@ class ReferenceEngine implements SerialEngine {
         pluginPath: '',
         ...workOf(index),
       };
-      const outcome = await executeAssignment(assignment, this.given);
-      if (!outcome.ok) throw MillraceError.from(outcome.failure);
+      const execute = (): Promise<TaskResult> => this.execute(assignment);
+      const result = await (this.cache?.runTask(pass, assignment, execute) ?? execute());
       rmSync(scratch, { recursive: true, force: true });
-      pass.count(outcome.result);
-      results.push(outcome.result);
+      pass.count(result);
+      results.push(result);
       if (writesSegments(pass.plan, assignment.kind)) {
         this.segments.get(pass.number)!.push({ path, mapAttempt: attemptId, runs: (await readIndex(path))! });
       }
     }
     return results;
+  }
+
+  private async execute(assignment: Assignment): Promise<TaskResult> {
+    const outcome = await executeAssignment(assignment, this.given);
+    if (!outcome.ok) throw MillraceError.from(outcome.failure);
+    return outcome.result;
   }
 
   private reading(kind: 'map' | 'sample', splits: Split[]): Work {

@@ -1,7 +1,7 @@
 import { storage } from '../../lib/storage/index.js';
 import type { PinnedFile, ReadableFile, WritableFile } from '../../lib/storage/storage.js';
 
-/** Keeps what is written in memory, and reads any other file from where it really is. */
+/** Keeps the files whose locations start with `memory:`, and reaches any other where it really is. */
 export class MemoryStorage {
   private readonly files = new Map<string, Buffer>();
 
@@ -25,7 +25,8 @@ export class MemoryStorage {
     return { read: async (target, position) => contents.subarray(position).copy(target), close: async () => {} };
   }
 
-  create(location: string): WritableFile {
+  create(location: string, scratch: string): WritableFile {
+    if (!location.startsWith('memory:')) return storage.create(location, scratch);
     const chunks: Buffer[] = [];
     return {
       write: (bytes) => void chunks.push(Buffer.from(bytes)),

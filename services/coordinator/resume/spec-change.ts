@@ -23,7 +23,7 @@ const SETTING_FLAGS: Record<keyof Settings, string | null> = {
 /** What differs, such as "the plugin", so that the work done for `before` is of no use; undefined if nothing does. */
 export function describeChange(before: JobSpec, asked: JobSpec): string | undefined {
   // The journal's spec has been through JSON, which drops undefined.
-  const now = JSON.parse(JSON.stringify(asked)) as JobSpec;
+  const now = unlessAhead(before, JSON.parse(JSON.stringify(asked)) as JobSpec);
   const differingKeys = (a: object, b: object): string[] => {
     const [first, second] = [new Map(Object.entries(a)), new Map(Object.entries(b))];
     const keys = new Set([...first.keys(), ...second.keys()]);
@@ -45,9 +45,19 @@ export function describeChange(before: JobSpec, asked: JobSpec): string | undefi
   return changes.length > 0 ? new Intl.ListFormat('en-GB').format(changes) : undefined;
 }
 
-/** The rest of a shape follows from the plugin and the inputs, or is the time at which the job started. */
+/** A plan that reads the checkpoints that the earlier run has saved is that run's plan, further on. */
+function unlessAhead(before: JobSpec, now: JobSpec): JobSpec {
+  const made = before.shape?.graph?.nodes.map(({ checkpoint }) => checkpoint) ?? [];
+  const saved = (now.shape?.checkpoints ?? []).filter((used) => made.some((own) => isDeepStrictEqual(own, used)));
+  const known = Object.entries(now.inputs).filter(([name]) => Object.hasOwn(before.inputs, name));
+  if (saved.length === 0 || known.length + saved.length !== Object.keys(now.inputs).length) return now;
+  // Their keys vouch for the inputs that they hide.
+  return { ...now, shape: before.shape, inputs: { ...before.inputs, ...Object.fromEntries(known) } };
+}
+
+/** A pipeline that was built from `now` has other notes on each run, and goes on with those that it had. */
 function outline({ shape }: JobSpec): unknown {
-  return [shape?.steps, shape?.graph];
+  return [shape?.steps, shape?.graph, shape?.usesNow ?? shape?.notes];
 }
 
 function changedInput(before: JobSpec, now: JobSpec): string | false {

@@ -67,7 +67,7 @@ async function dropOlderWork(cache: Cache, latest: string): Promise<void> {
 
 /**
  * Copies the kept files into `staging`. Undefined if there is no work for this spec, or if any of it is damaged.
- * The spec that it returns has the failed run's `now`.
+ * The spec that it returns has the failed run's plan, and so its `now`.
  */
 export async function restoreWork(
   cache: Cache,
@@ -91,7 +91,7 @@ export async function restoreWork(
       split.location = staging + split.location.slice(manifest.staging.length);
     }
   }
-  return { spec: { ...asked, shape: spec.shape }, kept: work };
+  return { spec: { ...asked, shape: spec.shape, inputs: spec.inputs }, kept: work };
 }
 
 async function copyAll({ storage }: Cache, files: Manifest['files'], from: string, to: string): Promise<void> {

@@ -1,30 +1,36 @@
-import { checkpointEntry } from '../../lib/cache/checkpoints.js';
 import type { Cache } from '../../lib/cache/layout.js';
-import { errorMessage, MillraceError } from '../../lib/job/failure.js';
+import { errorMessage } from '../../lib/job/failure.js';
 import type { Log } from '../../lib/job/log.js';
 import type { JobSpec } from '../../lib/job/spec.js';
 import type { Reuse } from '../../lib/rpc/generated/mr/v1/mr.js';
 import { joinLocation } from '../../lib/storage/locations.js';
 import type { Storage } from '../../lib/storage/storage.js';
-import type { KeptWork } from '../scheduler/facts.js';
+import type { Observer } from '../driver.js';
+import type { Change, KeptWork } from '../scheduler/facts.js';
 import { lastAccepted } from '../scheduler/kept-work.js';
-import type { Job, Task } from '../scheduler/state.js';
-import { saveCheckpoints } from './checkpoints.js';
+import { writerStage } from '../scheduler/queries.js';
+import type { Job, Stage, State, Task } from '../scheduler/state.js';
+import { planOfStage } from '../stage-plans.js';
+import { CheckpointSaver } from './checkpoints.js';
 import { keepWork, keptEntry, restoreWork } from './failed-jobs.js';
+import { holdEntries } from './holds.js';
 import { memoEntry, tidyMemos } from './memos.js';
-import { taskKey } from './task-keys.js';
+import { type KeyedJob, type TaskKeys, taskKeys } from './task-keys.js';
 
 interface Use {
-  releases: Promise<(() => Promise<void>)[]>;
+  holding: Promise<() => Promise<void>>;
+  checkpoints: CheckpointSaver;
   memoFolder?: string;
   usedKeys: Set<string>;
 }
 
 /** A coordinator's dealings with the cache. Whatever goes wrong there costs work at most, and never changes a result. */
-export class Keeper {
+export class Keeper implements Observer {
   private readonly uses = new Map<string, Use>();
+  private readonly stageKeys = new WeakMap<Stage, TaskKeys>();
 
   constructor(
+    private readonly state: State,
     private readonly storage: Storage,
     private readonly log: Log,
   ) {}
@@ -38,28 +44,26 @@ export class Keeper {
       await keptEntry(cache, asked)
         .remove()
         .catch(() => {});
-    try {
-      await this.hold(jobId, asked, restored !== undefined);
-    } catch (error) {
-      this.uses.delete(jobId);
-      throw new MillraceError('refused', `cannot write to the cache ${cache.location}: ${errorMessage(error)}`, {
-        hint: 'Choose another with --cache.',
-      });
-    }
+    await this.hold(jobId, restored?.spec ?? asked, restored !== undefined);
     return restored ?? { spec: asked };
   }
 
   /** For a job that was found in the journal. */
   resume({ id, spec, restored }: Job): void {
-    this.hold(id, spec, restored !== undefined).catch((error: unknown) =>
-      this.warn(id, 'cannot write to the cache', error),
-    );
+    this.hold(id, spec, restored !== undefined).catch((error) => this.log('warn', errorMessage(error), { job: id }));
+  }
+
+  changed(changes: readonly Change[]): void {
+    for (const change of changes) {
+      const job = change.type === 'pass-finished' && this.state.jobs.get(change.jobId);
+      if (job) void this.uses.get(job.id)?.checkpoints.save(job.plan, job.passes);
+    }
   }
 
   reuseFor(task: Task): Reuse | undefined {
     const { id, spec, restored } = task.stage.pass.job;
     const use = this.uses.get(id);
-    const key = use?.memoFolder && taskKey(task);
+    const key = use?.memoFolder && this.keysOf(task.stage)(task.index);
     if (key) use.usedKeys.add(key);
     const memo = key ? joinLocation(use.memoFolder!, key) : '';
     const earlier = restored && lastAccepted(task);
@@ -74,7 +78,7 @@ export class Keeper {
     const { id, spec, plan, passes } = job;
     const cache = this.cacheOf(spec);
     if (cache === undefined) return undefined;
-    await saveCheckpoints(id, plan, passes, this.log);
+    await (this.uses.get(id)?.checkpoints ?? new CheckpointSaver(id, this.log)).save(plan, passes);
     try {
       if (spec.settings.incremental) await tidyMemos(cache, spec, this.uses.get(id)?.usedKeys ?? new Set());
       await this.release(id);
@@ -91,25 +95,37 @@ export class Keeper {
   }
 
   async release(jobId: string): Promise<void> {
-    const releases = (await this.uses.get(jobId)?.releases.catch(() => [])) ?? [];
+    const use = this.uses.get(jobId);
     this.uses.delete(jobId);
-    await Promise.all(releases.map((release) => release()));
+    await use?.checkpoints.idle();
+    await use?.holding.then(
+      (release) => release(),
+      () => {},
+    );
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.uses.keys()].map((jobId) => this.release(jobId)));
   }
 
-  /** Keeps pruning away from all that the job will read. */
   private async hold(jobId: string, spec: JobSpec, isRestored: boolean): Promise<void> {
     const cache = this.cacheOf(spec);
     if (cache === undefined) return;
-    const memos = spec.settings.incremental ? memoEntry(cache, spec) : undefined;
-    const checkpoints = (spec.shape?.checkpoints ?? []).map((id) => checkpointEntry(cache, id));
-    const entries = [memos, isRestored ? keptEntry(cache, spec) : undefined, ...checkpoints];
-    const releases = Promise.all(entries.flatMap((entry) => entry?.hold() ?? []));
-    this.uses.set(jobId, { releases, memoFolder: memos?.folder, usedKeys: new Set() });
-    await releases;
+    const holding = holdEntries(cache, spec, ...(isRestored ? [keptEntry(cache, spec)] : []));
+    const memoFolder = spec.settings.incremental ? memoEntry(cache, spec).folder : undefined;
+    const checkpoints = new CheckpointSaver(jobId, this.log);
+    this.uses.set(jobId, { holding, checkpoints, memoFolder, usedKeys: new Set() });
+    await holding;
+  }
+
+  private keysOf(stage: Stage): TaskKeys {
+    if (!this.stageKeys.has(stage)) {
+      const { plan, passes, adopted } = stage.pass.job;
+      const writersOf: KeyedJob['writersOf'] = (pass) => writerStage(passes[pass]).tasks.map(({ result }) => result!);
+      const keys = taskKeys({ plan, passes, adopted, writersOf }, stage.pass.plan, stage.kind, planOfStage(stage));
+      this.stageKeys.set(stage, keys);
+    }
+    return this.stageKeys.get(stage)!;
   }
 
   private cacheOf({ settings: { cache: location } }: JobSpec): Cache | undefined {

@@ -1,22 +1,30 @@
 // Under --incremental, a task's key is a digest of all that can change its result, and of nothing else: not the job,
-// the attempt, the task's index or how many tasks there are.
+// the attempt, the task's index or how many tasks there are. A task that reads `now` is never put in the cache.
 import { createHash } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { unbatched } from '../../lib/job/file-batch.js';
 import { releaseVersion } from '../../lib/job/package-files.js';
-import type { InputFile, JobSpec } from '../../lib/job/spec.js';
-import { readingsOf, reportsOf } from '../../plan/pass.js';
-import { hasEffects } from '../../plan/plan.js';
+import { filledRange } from '../../lib/job/partition-sizes.js';
+import type { InputFile, JobSpec, PassPlan, TaskResult } from '../../lib/job/spec.js';
+import { type PassRecord, type PassTasks, readingsOf, reportsOf, type TaskKind } from '../../plan/pass.js';
+import { hasEffects, type Plan } from '../../plan/plan.js';
 import { resultSettings } from '../resume/spec-change.js';
-import { planOfStage } from '../stage-plans.js';
-import { writerStage } from '../scheduler/queries.js';
-import type { Stage, Task } from '../scheduler/state.js';
 
 /** Raise it when the same task would write other bytes: a change to segments, step files, codecs or planning. */
 const FORMATS_VERSION = 1;
 
-const stageKeys = new WeakMap<Stage, { key: string; contents: Map<string, string> }>();
+export interface KeyedJob {
+  plan: Plan;
+  passes: readonly PassRecord[];
+  /** What tells the plugin apart, if the workers bring it. */
+  adopted?: unknown;
+  /** The results of the tasks that wrote a pass's segments, in task order. */
+  writersOf(pass: number): readonly TaskResult[];
+}
+
+/** Undefined for a task that must always run. */
+export type TaskKeys = (index: number) => string | undefined;
 
 /** What all tasks of a job share. The plugin's digest covers its dependencies. */
 export function jobKey({ plugin, shape, params, files, settings, output }: JobSpec): string {
@@ -33,38 +41,39 @@ export function jobKey({ plugin, shape, params, files, settings, output }: JobSp
   ]);
 }
 
-/** Undefined for a task that must always run. */
-export function taskKey({ stage, index }: Task): string | undefined {
-  const { job, plan } = stage.pass;
-  if (!(job.spec.plugin ?? job.adopted) || plan.conform || hasEffects(job.plan, plan.nodes)) return undefined;
-  const { key, contents } = stageKeyOf(stage);
-  if (stage.kind === 'reduce') {
-    const read = readingsOf(plan, index).map(({ pass, node, firstPartition, partitions, reads }) => {
-      const writers = writerStage(job.passes[pass]).tasks.filter((writer) => reads(writer.index));
-      return [node, firstPartition, partitions, writers.map(({ result }) => result!.digest)];
-    });
-    return digestOf([key, read]);
-  }
-  const splits = stage.kind === 'map' ? plan.maps[index] : plan.sample!;
-  // Nothing says whether a source's split would give the same rows again.
-  if (splits.some(({ location, version }) => version === '' && !contents.has(location))) return undefined;
-  return digestOf([key, splits.map((split) => [identify(split, contents), split.source, split.start, split.end])]);
+/** The keys of one stage's tasks. */
+export function taskKeys(job: KeyedJob, tasks: PassTasks, kind: TaskKind, told: PassPlan): TaskKeys {
+  const { plan, passes, adopted, writersOf } = job;
+  if (!(plan.spec.plugin ?? adopted) || tasks.conform || hasEffects(plan, tasks.nodes)) return () => undefined;
+  const stored = reportsOf(passes).flatMap(({ outputs }) => outputs);
+  const contents = new Map(stored.map(({ staged, checksum }) => [`${plan.staging}/${staged}`, checksum]));
+  const key = stageKey(job, kind, told, contents);
+  return (index) => {
+    if (kind === 'reduce') {
+      const read = readingsOf(tasks, index).map(({ pass, node, firstPartition, partitions, reads }) => {
+        const runs = writersOf(pass).flatMap(({ partitionSizes, digest }, writer) => {
+          const range = reads(writer) && filledRange(partitionSizes, firstPartition, partitions);
+          return range ? [[digest, range]] : [];
+        });
+        return [node, runs];
+      });
+      return digestOf([key, read]);
+    }
+    const splits = kind === 'map' ? tasks.maps[index] : tasks.sample!;
+    // Nothing says whether a source's split would give the same rows again.
+    if (splits.some(({ location, version }) => version === '' && !contents.has(location))) return undefined;
+    return digestOf([key, splits.map((split) => [identify(split, contents), split.source, split.start, split.end])]);
+  };
 }
 
-function stageKeyOf(stage: Stage): { key: string; contents: Map<string, string> } {
-  if (!stageKeys.has(stage)) {
-    const { job } = stage.pass;
-    const stored = reportsOf(job.passes).flatMap(({ outputs }) => outputs);
-    const contents = new Map(stored.map(({ staged, checksum }) => [`${job.staging}/${staged}`, checksum]));
-    const { step, round, reducers, nodes, shuffles, broadcasts, notes, now, boundaries, counters } = planOfStage(stage);
-    const sent = Object.entries(broadcasts).map(([node, files]) => [
-      node,
-      files.map((file) => identify(file, contents)),
-    ]);
-    const parts = [stage.kind, step, round, reducers, nodes, shuffles, sent, notes, now, boundaries, counters];
-    stageKeys.set(stage, { key: digestOf([job.adopted, job.spec.shape?.graph, ...parts]), contents });
-  }
-  return stageKeys.get(stage)!;
+function stageKey({ plan, adopted }: KeyedJob, kind: TaskKind, told: PassPlan, contents: Map<string, string>): string {
+  const { step, round, reducers, nodes, shuffles, broadcasts, notes, boundaries, counters } = told;
+  const sent = Object.entries(broadcasts).map(([node, files]) => [node, files.map((file) => identify(file, contents))]);
+  // A checkpoint's key follows from all the inputs, and changes no task's rows.
+  const graph = plan.shape.graph?.nodes.map((node) => ({ ...node, checkpoint: undefined }));
+  // A pipeline's reduce tasks are counted late, from sizes, and each one's share is in its own key.
+  const layout = graph ? [graph, plan.outputs] : reducers;
+  return digestOf([adopted, layout, kind, step, round, nodes, shuffles, sent, notes, boundaries, counters]);
 }
 
 /** Stored rows are known by their contents, so a task is not run again for an earlier one that gave the same. */

@@ -60,6 +60,10 @@ export class CacheEntry<Manifest = unknown> {
     return writeJson(this.cache, this.manifestLocation, { crc32: checksumOf(manifest), manifest });
   }
 
+  isHeld(): Promise<boolean> {
+    return isMarked(this.cache, this.folderName, 'use');
+  }
+
   /** False if someone holds it, the caller included. It makes no cache where there is none. */
   async remove(): Promise<boolean> {
     return (await this.cache.storage.stat(this.folder)) === undefined || removeEntry(this.cache, this.folder);

@@ -45,7 +45,7 @@ export interface GraphNode {
   onFailure?: true;
   /** It changes the world outside, so its tasks are never taken from the cache or from a failed job. */
   effects?: true;
-  /** Of a node that writes `rows`: they are put in the cache when the job ends, however it does. */
+  /** Of a node that writes `rows`: they are put in the cache once they are complete. */
   checkpoint?: { name: string; key: string };
 
   /** Of a root: the step that it is planned and reported with. Its own id, if absent. */

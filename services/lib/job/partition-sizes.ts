@@ -10,6 +10,14 @@ export function encodeSizes(sizes: readonly number[]): string {
   return Buffer.from(sizes.map(codeOf)).toString('base64');
 }
 
+/** The first and the last of these partitions that may hold anything; undefined if all are known to be empty. */
+export function filledRange(encoded: string | undefined, first: number, count: number): [number, number] | undefined {
+  if (encoded === undefined) return [first, first + count - 1];
+  const codes = Buffer.from(encoded, 'base64').subarray(first, first + count);
+  const start = codes.findIndex(Boolean);
+  return start < 0 ? undefined : [first + start, first + codes.findLastIndex(Boolean)];
+}
+
 export function decodeSizes(encoded: string): number[] {
   return Array.from(Buffer.from(encoded, 'base64'), (code) => SIZES[code]);
 }

@@ -115,8 +115,10 @@ export interface JobShape {
   graph?: Graph;
   /** JSON that the plugin worked out at planning, and that each of its tasks is given. */
   notes?: unknown;
-  /** When the job started, in epoch milliseconds, if the plugin asked. A resumed job keeps its own. */
+  /** When the job started, in epoch milliseconds. A resumed job keeps its own. */
   now?: number;
+  /** The pipeline read `now` while it was built. */
+  usesNow?: true;
   /** The checkpoints that its inputs lie in, which must not be pruned while it runs. */
   checkpoints?: { name: string; key: string }[];
   /** Those that the plugin defines as it loads. */
@@ -249,6 +251,8 @@ export const TALLIES = {
   reused: 'tasks:reused',
   /** The plugin read `context.task.index`, so the result is of no use to a task with another. */
   usedIndex: 'tasks:used-index',
+  /** The plugin read `now`, so the result is of no use to a later job. */
+  usedNow: 'tasks:used-now',
 } as const;
 
 export type TaskOutcome = { ok: true; result: TaskResult } | { ok: false; failure: Failure };

@@ -6,6 +6,8 @@ import { MiB } from '../job/units.js';
 import { isS3 } from './locations.js';
 import type { Storage } from './storage.js';
 
+export type Copier = Pick<Storage, 'open' | 'create'>;
+
 export interface CopyOptions {
   bytes: number;
   /** `crc32:` and eight hex digits. A file that does not have it is not copied. */
@@ -18,7 +20,7 @@ export interface CopyOptions {
 
 /** Copies between any two locations, durably. With no `to`, it only checks the file. */
 export async function copyFile(
-  storage: Storage,
+  storage: Copier,
   from: string,
   to: string | undefined,
   options: CopyOptions,

@@ -25,6 +25,8 @@ const WRITES: Record<LeafStep['kind'], GraphNode['writes']> = {
   write: 'result',
 };
 
+const CODE_KINDS: readonly Step['kind'][] = ['source', 'map', 'flatMap', 'filter', 'extend', 'mapAsync', 'map-groups'];
+
 export class GraphBuilder {
   readonly graph: Graph = { nodes: [], outputs: [] };
   readonly nodes: TaskNode[] = [];
@@ -69,6 +71,13 @@ export class GraphBuilder {
     const before = new Set(others.flatMap((other) => this.roots[other]));
     for (const root of before) for (const earlier of this.awaited.get(root)!) before.add(earlier);
     return !this.roots[node].some((root) => before.has(root));
+  }
+
+  /** Whether the tasks that make these rows run functions of the plugin's, which may be slow or paid for. */
+  runsCode(stream: Stream): boolean {
+    const upstream = new Set(stream);
+    for (const id of upstream) for (const parent of this.nodes[id].parents) upstream.add(parent);
+    return [...upstream].some((id) => CODE_KINDS.includes(this.nodes[id].step.kind));
   }
 
   /** The nodes from a root down to this one, if there is only one way. */

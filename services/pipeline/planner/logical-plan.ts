@@ -25,6 +25,8 @@ export interface LogicalNode {
   inputs: readonly LogicalNode[];
   /** Of a `read`, a `source` or a `restore`. */
   found?: FoundInput;
+  /** Of a `restore`: the checkpoint, with all that led to it. */
+  replaces?: LogicalNode;
   /** Of a checkpoint: what it is kept under. */
   key?: string;
   /** Of a write: the types that its columns had earlier. With `asValues`, it writes rows for `rows()` to read. */

@@ -4,6 +4,7 @@
 //   2. If not, the second is sifted by the first's keys, and stored. If that leaves it small, it is broadcast.
 //   3. Otherwise both are shuffled.
 import type { Condition, Edge, NodeId } from '../../lib/job/graph.js';
+import type { Settings } from '../../lib/job/spec.js';
 import type { JoinKind } from '../operators.js';
 import type { Pairing, Side } from '../steps.js';
 import type { GraphBuilder, Stream } from './graph-builder.js';
@@ -26,8 +27,8 @@ const PRESERVED: Record<JoinKind, readonly Side[]> = {
   full: ['left', 'right'],
 };
 
-export function lowerJoin(builder: GraphBuilder, node: NodeOf<'join'>, inputs: Stream[], memoryBytes: number): Stream {
-  return new JoinLowering(builder, node, memoryBytes).lower({ left: inputs[0], right: inputs[1] });
+export function lowerJoin(builder: GraphBuilder, node: NodeOf<'join'>, inputs: Stream[], settings: Settings): Stream {
+  return new JoinLowering(builder, node, settings).lower({ left: inputs[0], right: inputs[1] });
 }
 
 class JoinLowering {
@@ -36,7 +37,7 @@ class JoinLowering {
   constructor(
     private readonly builder: GraphBuilder,
     private readonly node: NodeOf<'join'>,
-    private readonly memoryBytes: number,
+    private readonly settings: Settings,
   ) {
     const { operation, inputs, need } = node;
     const { how, shared, prefix } = operation;
@@ -61,8 +62,10 @@ class JoinLowering {
       ? keyed[first].map((part) => builder.fuse(part, node, { kind: 'store-hashes', width }, { tallies: [] }))
       : [];
     const waiting = builder.nodes.length;
+    // A task that probes runs again whenever the first side changes, and should not take the plugin's work with it.
+    const isWorthKeeping = this.settings.incremental && builder.runsCode(keyed[second]);
     const streamed =
-      keyed[second].every((part) => builder.canAwait(part, stored)) && keyed[second].length === 1
+      keyed[second].length === 1 && builder.canAwait(keyed[second][0], stored) && !isWorthKeeping
         ? keyed[second][0]
         : builder.restart(keyed[second], node, this.storing(second), [{ tallies: ['out'] }, { tallies: ['in'] }]);
     const isStored = builder.nodes.length > waiting;
@@ -127,7 +130,7 @@ class JoinLowering {
   }
 
   private isSmall(of: Stream, fits: boolean, share = BROADCAST_SHARE): Condition {
-    return { of: [...of], maxBytes: Math.floor(this.memoryBytes * share), fits };
+    return { of: [...of], maxBytes: Math.floor(this.settings.memoryBytes * share), fits };
   }
 
   private probed(streamed: NodeId, from: Stream, held: Side, when: Condition[]): NodeId {

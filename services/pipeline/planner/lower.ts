@@ -132,7 +132,7 @@ class Lowering {
           builder,
           node as NodeOf<'join'>,
           node.inputs.map((input) => this.streamOf(input)),
-          this.settings.memoryBytes,
+          this.settings,
         );
       case 'checkpoint':
         return [this.kept(node, operation.name)];
@@ -185,7 +185,10 @@ class Lowering {
     const path = stream.length === 1 ? builder.pathTo(stream[0]) : undefined;
     const kinds = path?.map((id) => builder.nodes[id].step.kind) ?? [];
     const canSample = ['scan', 'load'].includes(kinds[0]) && !kinds.includes('mapAsync') && !this.sorting.has(path![0]);
-    const source = canSample ? stream[0] : builder.restart(stream, node, { layout: layoutOf(node.inputs[0], need) });
+    const source =
+      canSample && !this.isWorthKeeping(stream)
+        ? stream[0]
+        : builder.restart(stream, node, { layout: layoutOf(node.inputs[0], need) });
     this.sorting.add(builder.pathTo(source)![0]);
     const from = builder.fuse(source, node, { kind: 'shuffle', ...arrangement }, { need });
     return builder.root(
@@ -193,6 +196,11 @@ class Lowering {
       { kind: 'gather', ...arrangement },
       { reads: [{ kind: 'shuffle', from }], partition: 'range' },
     );
+  }
+
+  /** Under --incremental, such rows are stored before a step whose tasks run again though their own input is the same. */
+  private isWorthKeeping(stream: Stream): boolean {
+    return this.settings.incremental === true && this.builder.runsCode(stream);
   }
 
   private kept(node: LogicalNode, name: string): NodeId {
@@ -206,7 +214,14 @@ class Lowering {
 
   private writeElsewhere(node: NodeOf<'write.to'>): void {
     const { write, commit, abort } = node.operation;
-    const staged = this.fused(node, { kind: 'stage', code: write }, { effects: true });
+    const [need] = inputNeeds(node);
+    const given = this.streamOf(node.inputs[0]);
+    const stream = this.isWorthKeeping(given)
+      ? [this.builder.restart(given, node, { layout: layoutOf(node.inputs[0], need) })]
+      : given;
+    const staged = stream.map((part) =>
+      this.builder.fuse(part, node, { kind: 'stage', code: write }, { need, effects: true }),
+    );
     const reads = staged.map((from): Edge => ({ kind: 'stored', name: String(from), from, splittable: false }));
     const once = { writes: 'nothing', backups: false, effects: true, tallies: [] } as const;
     this.builder.root(

@@ -49,8 +49,9 @@ export function planPipeline(
     });
   }
   const names = graph.nodes.flatMap(({ reads }) => reads.flatMap((edge) => (edge.kind === 'input' ? edge.input : [])));
-  const notes: PipelineNotes = { fingerprint: description.fingerprint, nodes };
-  return { inputs: [...new Set(names)], steps: [], graph, notes, now: description.now };
+  const { fingerprint, now, usesNow } = description;
+  const notes: PipelineNotes = { fingerprint, nodes };
+  return { inputs: [...new Set(names)], steps: [], graph, notes, now, usesNow };
 }
 
 /** The plan with the outputs that this run wants, which are not always those of the code. */

@@ -38,6 +38,8 @@ class OrderedCalls implements Valve {
   private started = 0;
   private passed = 0;
   private running = 0;
+  /** A call has failed, and will end the attempt in its turn, so no row after it is worth a call. */
+  private isDoomed = false;
   private readonly window: number;
   private onSettled = (): void => {};
 
@@ -89,18 +91,20 @@ class OrderedCalls implements Valve {
 
   private startCalls(): void {
     const { isWanted, context } = this.task;
-    while (this.running < this.concurrency && this.started < this.taken && isWanted() && !context.signal.aborted) {
+    const mayStart = (): boolean => !this.isDoomed && isWanted() && !context.signal.aborted;
+    while (this.running < this.concurrency && this.started < this.taken && mayStart()) {
       this.start(this.pending.get(this.started++)!);
     }
   }
 
   private start(pending: Pending): void {
-    const { context, attempt } = this.task;
+    const { context, attempt, flow } = this.task;
     const count = (name: string, by?: number): void => void (pending.counts ??= []).push([name, by]);
     const file = pending.origin.reading?.split.path ?? context.file;
-    const settle = (outcome: Pending['outcome']): void => {
+    const settle = (outcome: NonNullable<Pending['outcome']>): void => {
       pending.outcome = outcome;
       this.running--;
+      this.isDoomed ||= 'thrown' in outcome && !flow.skipsBadRows;
       attempt.task.board.tick();
       this.startCalls();
       this.onSettled();

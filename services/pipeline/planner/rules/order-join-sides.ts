@@ -1,5 +1,6 @@
 // Guesses which side of each join is the smaller, to be computed and measured first. The result has the same rows
 // whatever is guessed: whether a side is broadcast is decided later, from its real size.
+import type { Settings } from '../../../lib/job/spec.js';
 import { is, type LogicalNode, type LogicalPlan, perNode, rewrite } from '../logical-plan.js';
 
 const FILTER_KEEPS = 0.2;
@@ -14,9 +15,11 @@ interface Guess {
   kept: number;
 }
 
-export function orderJoinSides(plan: LogicalPlan): LogicalPlan {
+export function orderJoinSides(plan: LogicalPlan, { incremental }: Settings): LogicalPlan {
   return rewrite(plan, (node) => {
     if (!is(node, 'join')) return node;
+    // A guess from sizes could turn over with one new file, and that would move every task.
+    if (incremental) return { ...node, first: { side: 'right', otherMayShrink: true } };
     const [left, right] = node.inputs.map(guess);
     const side = left.bytes < right.bytes ? 'left' : 'right';
     return { ...node, first: { side, otherMayShrink: (side === 'left' ? right : left).kept < 1 } };
@@ -34,9 +37,11 @@ const guess: (node: LogicalNode) => Guess = perNode((node) => {
       return { bytes: 0, kept: 1 };
     case 'source':
       return { bytes: found!.bytes * BYTES_PER_SPLIT, kept: 1 };
-    case 'read':
     case 'restore':
-      return share('reading' in operation && 'where' in JSON.parse(operation.reading) ? FILTER_KEEPS : 1, {
+      // The order of a join's rows must not depend on whether the cache had the checkpoint.
+      return guess(node.replaces!);
+    case 'read':
+      return share('where' in JSON.parse(operation.reading) ? FILTER_KEEPS : 1, {
         bytes: found!.bytes,
         kept: 1,
       });

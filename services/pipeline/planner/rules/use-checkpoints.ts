@@ -14,6 +14,8 @@ export function useCheckpoints(plan: LogicalPlan, checkpoints: ReadonlyMap<numbe
     if (!is(node, 'checkpoint')) return node;
     const { key, kept } = checkpoints.get(node.id) ?? {};
     const name = `checkpoint "${node.operation.name}"`;
-    return kept ? { ...node, name, operation: { kind: 'restore' }, inputs: [], found: kept } : { ...node, name, key };
+    return kept
+      ? { ...node, name, operation: { kind: 'restore' }, inputs: [], found: kept, replaces: node }
+      : { ...node, name, key };
   });
 }
