@@ -1,6 +1,5 @@
 // The package's own streaming call wants all of its input at hand, and loops for ever on a damaged file. So this
 // drives the libzstd that it ships.
-import { ZSTDDecoder } from 'zstddec/stream';
 import { KiB } from '../../job/units.js';
 import { type ChunkReader, CodecFault, cutShort, damaged } from './chunk-reader.js';
 
@@ -22,6 +21,8 @@ const WINDOW_TOO_LARGE = -16;
 const WRONG_CHECKSUM = -22;
 const WRONG_DICTIONARY = -32;
 
+// The command line turns a plain import into `require`, which cannot load an ES module in early releases of Node 22.
+const { ZSTDDecoder } = await import('zstddec/stream');
 const libzstd = await new Promise<Libzstd>((resolve, reject) => {
   const decoder = new ZSTDDecoder();
   const initialise = decoder._init;

@@ -1,6 +1,8 @@
 import { MiB } from '../../job/units.js';
 import { BadRecord } from '../format.js';
+import { quickToCompare } from '../types/shared-dates.js';
 import { type Allocate, allocateAnew } from './buffers.js';
+import type { Conversion } from './conversion.js';
 import { type Decoder, ready, type Values } from './decoder.js';
 import type { Chunk } from './footer.js';
 import { HybridReader } from './hybrid.js';
@@ -14,12 +16,13 @@ import { type Dictionary, PageSlicer, type Slice, type ValueSource } from './sli
 
 /** A larger dictionary stays bytes, outside the heap. */
 const MAX_CONVERTED_BYTES = 2 * MiB;
-const BOOLEANS: Dictionary = { values: ready([false, true]), count: 2 };
+const BOOLEANS = ready([false, true]);
 
 /** A stored column, and how to read it. */
 export interface ColumnPlan {
   leaf: Leaf;
   decode: Decoder;
+  conversion?: Conversion;
   /** Rows may share one Date or array. */
   shareable: boolean;
 }
@@ -81,13 +84,14 @@ export class ChunkReader {
   }
 
   private async ownValues({ encoding, entries }: PageHeader, bytes: Buffer): Promise<ValueSource> {
-    const { leaf, decode } = this.plan;
+    const { leaf } = this.plan;
     if (leaf.physical === 'boolean') {
       const indexes =
         encoding === ENCODING.rle ? new HybridReader(bytes.subarray(4), 1, 2) : HybridReader.ofBits(bytes);
-      return { dictionary: BOOLEANS, indexes };
+      return { dictionary: { values: this.converted(BOOLEANS), count: 2 }, indexes };
     }
     const plain = await toPlain(bytes, { encoding, leaf, maxCount: entries }, (size) => this.reserve('page', size));
+    const decode: Decoder = (stored) => this.converted(this.plan.decode(stored));
     return { plain: new PlainReader(plain, leaf, this.allocate), decode };
   }
 
@@ -98,9 +102,13 @@ export class ChunkReader {
     this.reserve('dictionary', Math.max(header.unpackedBytes, header.storedBytes));
     const bytes = (await this.pages.body(header, allocateAnew)).values;
     const count = header.entries;
-    const values = plan.decode(new PlainReader(bytes, plan.leaf, allocateAnew).read(count));
+    const values = this.converted(plan.decode(new PlainReader(bytes, plan.leaf, allocateAnew).read(count)));
     const converts = !values.array && (plan.shareable || !values.mutable) && bytes.length <= MAX_CONVERTED_BYTES;
     return { values: converts ? convertAll(values, count) : values, count };
+  }
+
+  private converted(values: Values): Values {
+    return this.plan.conversion?.(values) ?? values;
   }
 
   private reserve(use: 'page' | 'dictionary', bytes: number): void {
@@ -116,8 +124,11 @@ function indexesInto(dictionary: Dictionary, bytes: Buffer): ValueSource {
 function convertAll(values: Values, count: number): Values {
   try {
     const array = [];
-    for (let index = 0; index < count; index++) array.push(values.make(index));
-    return ready(array);
+    for (let index = 0; index < count; index++) {
+      const value = values.make(index);
+      array.push(value instanceof Date ? quickToCompare(value) : value);
+    }
+    return { ...ready(array), makeStored: values.makeStored };
   } catch (error) {
     // Only the rows that hold the bad value are bad.
     if (error instanceof BadRecord) return values;

@@ -7,6 +7,8 @@ export interface Values {
   make(index: number): unknown;
   /** Each call of `make` gives a new object, which rows must not share unless the code leaves it alone. */
   mutable: boolean;
+  /** If the option `types` has changed the values, what they were before. */
+  makeStored?(index: number): unknown;
 }
 
 export type Decoder = (stored: Stored) => Values;

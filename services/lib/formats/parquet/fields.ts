@@ -5,8 +5,9 @@ import type { InputFile } from '../../job/spec.js';
 import { suggest } from '../../job/suggest.js';
 import { unreadable } from '../byte-ranges.js';
 import type { ReadOptions } from '../format.js';
+import { valueConverter } from '../types/convert.js';
 import { Column, type OpenFile } from './column.js';
-import { typeOf } from './file-columns.js';
+import { conversionOf } from './conversion.js';
 import { nestedReader } from './nested.js';
 import type { FieldReader, RowField } from './row-maker.js';
 import { type Field, type Leaf, leavesOf, type Schema, type Shape } from './schema.js';
@@ -14,15 +15,6 @@ import { decoderOf } from './values.js';
 
 const TEXT: ColumnType = { kind: 'string', nullable: true };
 const BIGINT: ColumnType = { kind: 'bigint', nullable: true };
-/** Text is absent, as the option `nulls` applies to it. */
-const DECODES_AS: Partial<Record<ColumnType['kind'], ColumnType['kind'][]>> = {
-  boolean: ['boolean'],
-  int32: ['int32', 'int64', 'number'],
-  float32: ['float32', 'number'],
-  number: ['number'],
-  date: ['date', 'timestamp', 'string'],
-  timestamp: ['timestamp', 'string'],
-};
 
 export interface ChosenField extends Field {
   /** From the option `types`. */
@@ -56,32 +48,21 @@ export function chooseFields(file: InputFile, schema: Schema, options: ReadOptio
 export async function openField(field: ChosenField, file: OpenFile, options: ReadOptions): Promise<OpenField> {
   const { name, shape, type } = field;
   const shareable = options.demand?.shareable?.has(name) ?? false;
+  const convert = type && valueConverter({ name, type }, options);
+  const conversion = convert && shape.kind === 'leaf' ? conversionOf(shape, type, convert, options) : undefined;
   const columns: Column[] = [];
   for (const [leaf, wanted] of wantedOfLeaves(shape, type)) {
-    columns.push(new Column({ leaf, decode: await decoderOf(leaf, file.footer.schema, wanted), shareable }, file));
+    const decode = await decoderOf(leaf, file.footer.schema, wanted);
+    columns.push(new Column({ leaf, decode, conversion, shareable }, file));
+  }
+  if (shape.kind !== 'leaf') {
+    const readStored = await nestedReader(shape, columns);
+    return { ...field, columns, readStored, read: convert ? (row) => convert(readStored(row)) : readStored };
   }
   const [column] = columns;
-  const readStored: FieldReader =
-    shape.kind === 'leaf'
-      ? (row) => column.slice.valueAt(row - column.slice.first)
-      : await nestedReader(shape, columns);
-  if (type === undefined || decodesAs(shape, type)) {
-    return { ...field, columns, readStored, read: readStored, direct: shape.kind === 'leaf' ? column : undefined };
-  }
-  const convert = (await import('../types/convert.js')).valueConverter({ name, type }, options);
-  return { ...field, columns, readStored, read: (row) => convert(readStored(row)) };
-}
-
-/** Whether every value that the column's decoder can give has this type already. */
-function decodesAs(shape: Shape, type: ColumnType): boolean {
-  if (shape.kind !== 'leaf') return false;
-  const own = typeOf(shape);
-  if (own.nullable && !type.nullable) return false;
-  if (own.kind === 'decimal' && type.kind === 'decimal') {
-    return shape.annotation.kind === 'decimal' && own.scale === type.scale && own.precision <= type.precision;
-  }
-  if (own.kind === 'decimal') return shape.annotation.kind === 'decimal' && /number|string/.test(type.kind);
-  return type.kind === 'json' || DECODES_AS[own.kind]?.includes(type.kind) === true;
+  const readStored: FieldReader = (row) => column.slice.storedAt(row - column.slice.first);
+  const read: FieldReader = (row) => column.slice.valueAt(row - column.slice.first) ?? (convert ? convert(null) : null);
+  return { ...field, columns, readStored, read, direct: column, refusesNull: type?.nullable === false };
 }
 
 function useOf(use: FieldUse, name: string): FieldUse | undefined {

@@ -11,6 +11,8 @@ export interface RowField {
   read: FieldReader;
   /** Present if the value is just what this column's slice holds. */
   direct?: Column;
+  /** For a null in that column, `read` throws. */
+  refusesNull?: boolean;
 }
 
 interface Compiled {
@@ -25,6 +27,7 @@ const ANYTHING = 31;
 /** After so many, the code allows for anything, as a wide table could go on asking for more. */
 const MAX_COMPILATIONS = 8;
 const MAX_KEPT = 256;
+const SLICE_PARTS = ['first', 'ids', 'array', 'make'];
 
 /** By source, so that later splits and tasks run code that is already optimised. */
 const kept = new Map<string, Compiled>();
@@ -60,12 +63,14 @@ function traitsOf({ ids, array, definitions }: Slice): number {
 }
 
 function compile(fields: readonly RowField[], seen: readonly number[]): Compiled {
-  const sources = fields.flatMap(({ direct }, n) =>
-    direct
-      ? ['first', 'ids', 'array', 'make'].map((part) => `${part}${n}: fields[${n}].direct.slice.${part}`)
-      : `read${n}: fields[${n}].read`,
-  );
-  const values = fields.map(({ direct }, n) => (direct ? valueCode(n, seen[n]) : `const v${n} = s.read${n}(row);`));
+  const sources = fields.flatMap(({ direct }, n) => [
+    `read${n}: fields[${n}].read`,
+    ...(direct ? SLICE_PARTS : []).map((part) => `${part}${n}: fields[${n}].direct.slice.${part}`),
+  ]);
+  const values = fields.map(({ direct, refusesNull }, n) => {
+    const read = `s.read${n}(row)`;
+    return direct ? valueCode(n, seen[n], refusesNull ? read : 'null') : `const v${n} = ${read};`;
+  });
   // Only a computed "__proto__" makes a field.
   const keys = fields.map(({ name }) => (name === '__proto__' ? '["__proto__"]' : JSON.stringify(name)));
   const source = `return {
@@ -77,12 +82,12 @@ function compile(fields: readonly RowField[], seen: readonly number[]): Compiled
   return kept.get(source)!;
 }
 
-function valueCode(n: number, traits: number): string {
+function valueCode(n: number, traits: number, ifNull: string): string {
   const either = (has: number, lacks: number, part: string, withIt: string, without: string): string => {
     if (traits & has && traits & lacks) return `s.${part}${n} === undefined ? ${without} : ${withIt}`;
     return traits & has ? withIt : without;
   };
   const id = either(IDS, NO_IDS, 'ids', `s.ids${n}[row - s.first${n}]`, `row - s.first${n}`);
   const value = either(ARRAY, NO_ARRAY, 'array', `s.array${n}[id]`, `s.make${n}(id)`);
-  return `id = ${id}; const v${n} = ${traits & NULLS ? 'id < 0 ? null : ' : ''}${value};`;
+  return `id = ${id}; const v${n} = ${traits & NULLS ? `id < 0 ? ${ifNull} : ` : ''}${value};`;
 }

@@ -32,7 +32,7 @@ export class Slice {
 
   constructor(
     readonly entries: number,
-    values: Values,
+    private readonly values: Values,
     /** Each entry's place among the values, or -1 if it has none. Without this, entries and values are in step. */
     readonly ids: Int32Array | undefined,
     readonly dictionary: Dictionary | undefined,
@@ -49,6 +49,11 @@ export class Slice {
   valueAt(entry: number): unknown {
     const id = this.ids === undefined ? entry : this.ids[entry];
     return id < 0 ? null : this.make(id);
+  }
+
+  storedAt(entry: number): unknown {
+    const id = this.ids === undefined ? entry : this.ids[entry];
+    return id < 0 ? null : (this.values.makeStored ?? this.make)(id);
   }
 }
 

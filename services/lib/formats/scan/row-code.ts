@@ -1,14 +1,12 @@
 // Compiles the function that makes a record of its cells. An object literal with constant names is several times
 // faster than a loop that sets them. Names enter the code only as JSON strings.
 import { type ColumnType, MAX_NUMERIC_PRECISION } from '../../job/column-types.js';
-import { DAY_MS } from '../types/date-format.js';
+import { daySharer } from '../types/shared-dates.js';
 import type { Spelling } from '../types/spelling.js';
 import type { PlanNode, Scanner } from './scanner.js';
 import * as tape from './tape.js';
 
 const MAX_PLANS = 64;
-/** Eleven years of days. */
-const SHARED_DATES = 4096;
 const NUMBER_KINDS: Partial<Record<ColumnType['kind'], number>> = {
   number: tape.AS_NUMBER,
   float32: tape.AS_NUMBER,
@@ -91,7 +89,7 @@ export class RowCode {
       if (tag === tape.ASCII) return `latin1.slice(${start}, ${this.word(index, tape.CELL_END)})`;
       if (tag === tape.INTEGER) return start;
       if (tag === tape.FLOAT) return type?.kind === 'float32' ? `Math.fround(${double})` : double;
-      return isShareable && type?.kind === 'date' ? `${this.helper(dateSharer())}(${double})` : `new Date(${double})`;
+      return isShareable && type?.kind === 'date' ? `${this.helper(daySharer())}(${double})` : `new Date(${double})`;
     };
     return `(${tags.map((tag) => `${this.hasTag(index, tag)} ? ${ready(tag)} : `).join('')}${this.call(read, index)})`;
   }
@@ -131,14 +129,4 @@ export function readyTags(kind: number): number[] {
 
 function offsetOf(index: number): number {
   return tape.HEAD_WORDS + index * tape.CELL_WORDS;
-}
-
-function dateSharer(): (ms: number) => Date {
-  const times = new Float64Array(SHARED_DATES).fill(NaN);
-  const dates = new Array<Date>(SHARED_DATES);
-  return (ms) => {
-    const slot = (ms / DAY_MS) & (SHARED_DATES - 1);
-    if (times[slot] !== ms) dates[slot] = new Date((times[slot] = ms));
-    return dates[slot];
-  };
 }
