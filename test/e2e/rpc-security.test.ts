@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { methodsOf, statusOf, stubless } from '../support/grpc.js';
 import { ledgerJob } from '../support/ledger-job.js';
-import { folder, mr, ROOT } from '../support/mr.js';
+import { folder, mr, ROOT, start } from '../support/mr.js';
 
 const token = 'the-right-token';
 const tlsFile = (name: string) => join(ROOT, 'test/fixtures/tls', name);
@@ -65,6 +65,25 @@ test('with TLS, a job and its shuffle run under one certificate, and other clien
   await job.endsExact();
   expect(await job.failureCodes()).toEqual([]);
   expect(second.output.stderr).not.toMatch(/warning/i);
+});
+
+test("a client's mistake about TLS heads its error", async () => {
+  const [cwd, cert] = [folder(), tlsFile('cluster.pem')];
+  const listen = async (...flags: string[]) => {
+    const args = ['coordinator', '--state', folder(), '--listen', '127.0.0.1:0', ...flags];
+    return (await start(args, { cwd }).says(/listening on (\S+)/))[1];
+  };
+  const [plain, secure] = await Promise.all([
+    listen(),
+    listen('--tls-cert', cert, '--tls-key', tlsFile('cluster.key')),
+  ]);
+  const mistakes = [
+    [[secure], /^error: .* requires TLS/],
+    [[secure, '--tls-ca', tlsFile('stranger.pem')], /^error: the TLS certificate .* is not trusted/],
+    [[plain, '--tls-ca', cert], /^error: .* does not use TLS/],
+  ];
+  const results = await Promise.all(mistakes.map(([flags]) => mr(['status', '--coordinator', ...flags], { cwd })));
+  expect(results).toMatchObject(mistakes.map(([, heading]) => ({ code: 2, stderr: expect.stringMatching(heading) })));
 });
 
 test.each(['worker', 'coordinator --state state'])(

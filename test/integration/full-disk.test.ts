@@ -29,3 +29,24 @@ test.each([
   expect(readFileSync(join(cwd, 'left'), 'utf8')).toBe('');
   expect(existsSync(join(cwd, 'out')) ? readdirSync(join(cwd, 'out')) : []).toEqual([]);
 });
+
+async function coordinatorOnSmallDisk() {
+  const cwd = folder({ 'in.txt': lines, 'small/.keep': '' });
+  const args = ['coordinator', '--state', 'small', '--listen', '127.0.0.1:0'];
+  const coordinator = start(args, { cwd, under: ON_A_SMALL_DISK });
+  const [, address] = await coordinator.says(/listening on (\S+)/);
+  const message = new RegExp(`disk is full on ${hostname()}: no room for ${cwd}/small/.*point --state at`, 's');
+  const submit = (...flags: string[]) => start(['run', 'wc', 'in.txt', '--coordinator', address, ...flags], { cwd });
+  return { coordinator, submit, stderr: expect.stringMatching(message) };
+}
+
+test('a client is told of a --state that has no room for its side file', async () => {
+  const { submit, stderr } = await coordinatorOnSmallDisk();
+  expect(await submit('--file', 'big=in.txt').exited).toMatchObject({ code: 2, stderr });
+});
+
+test('a coordinator whose journal has no room names --state, and stops', async () => {
+  const { coordinator, submit, stderr } = await coordinatorOnSmallDisk();
+  submit(...['a', 'b', 'c'].flatMap((name) => ['--param', `${name}=${'x'.repeat(100_000)}`]));
+  expect(await coordinator.exited).toMatchObject({ code: 1, stderr });
+});

@@ -35,7 +35,7 @@ export const realDisk: Disk = {
     const descriptor = tolerating(['EEXIST'], () => openSync(path, 'wx'));
     if (descriptor === undefined) return undefined;
     return {
-      append: async (pieces) => pieces.forEach((piece) => writeFully(descriptor, piece)),
+      append: async (pieces) => pieces.forEach((piece) => writeFully(descriptor, piece, path)),
       sync: () => syncData(descriptor),
       close: async () => closeSync(descriptor),
     };

@@ -12,7 +12,7 @@ import {
 } from '@grpc/grpc-js';
 import type { EventEmitter } from 'node:events';
 import type { Readable } from 'node:stream';
-import { errorMessage, formatFailure, MillraceError } from '../job/failure.js';
+import { errorMessage, formatFailure, MillraceError, toFailure } from '../job/failure.js';
 import { RpcError } from './api.js';
 
 /** Details travel in a header, and peers drop a call whose headers are too large. */
@@ -88,11 +88,12 @@ function send(call: ServerWritableStream<unknown, unknown>, message: unknown, si
 }
 
 function toStatus(error: unknown): Pick<StatusObject, 'code' | 'details'> {
+  const failure = toFailure(error);
   const [code, details] =
     error instanceof RpcError
       ? [status[error.status], error.message]
-      : error instanceof MillraceError
-        ? [status.FAILED_PRECONDITION, formatFailure(error.failure)]
+      : error instanceof MillraceError || failure.code === 'disk-full'
+        ? [status.FAILED_PRECONDITION, formatFailure(failure)]
         : [status.INTERNAL, errorMessage(error)];
   // grpc-js throws on half a surrogate pair, which the cut may leave.
   return { code, details: details.slice(0, MAX_DETAILS_LENGTH).toWellFormed() };

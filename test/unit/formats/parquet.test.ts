@@ -44,6 +44,20 @@ test('small and huge ids share a column exactly', async () => {
   expect(await read(await writeRecords('parquet', rows), 'parquet')).toEqual(rows);
 });
 
+test('equal rows share no Date, bytes or JSON value, so a change to one stays there', async () => {
+  const make = () => ({ day: new Date(0), at: new Date(5), bytes: Uint8Array.of(1), json: { list: [1] } });
+  const types = { day: 'date', at: 'timestamp', bytes: 'bytes', json: 'json' };
+  const rows = await read(await inGroups([Array.from({ length: 400 }, make)], { types }), 'parquet');
+  for (const { day, at, bytes, json } of rows) {
+    day.setUTCDate(day.getUTCDate() + 30);
+    at.setTime(at.getTime() + 1);
+    bytes[0] += 1;
+    json.list.push(2);
+  }
+  const changed = rows.map(({ day, at, bytes, json }) => `${day.toISOString()} ${+at} ${bytes[0]} ${json.list}`);
+  expect(new Set(changed)).toEqual(new Set(['1970-01-31T00:00:00.000Z 6 2 1,2']));
+});
+
 test('a row is copied when it is written', async () => {
   const row = { bytes: Uint8Array.of(255), list: [1] };
   const file = await write('parquet', (writer) => (writer.record(row), row.bytes.fill(0), row.list.pop()));
