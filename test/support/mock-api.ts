@@ -14,7 +14,11 @@ export interface ApiCall {
   status: number;
 }
 
-export async function mockApi({ latencyMs = 5, answer = (text: string): unknown => text.length } = {}) {
+export async function mockApi({
+  latencyMs = 5,
+  textsIn = (body: unknown) => body as string[],
+  reply = (texts: string[]): unknown => texts.map((text) => text.length),
+} = {}) {
   let inFlight = 0;
   const api = {
     url: '',
@@ -30,12 +34,12 @@ export async function mockApi({ latencyMs = 5, answer = (text: string): unknown 
     const call = { atMs: performance.now(), texts: [] as string[], status: 0 };
     api.mostInFlight = Math.max(api.mostInFlight, ++inFlight);
     // A caller that is killed may leave half a request.
-    call.texts = (await json(request).catch(() => [])) as string[];
+    call.texts = await json(request).then(textsIn, () => []);
     api.calls.push(call);
     call.status = await api.status(call.texts);
     await sleep(latencyMs);
     inFlight--;
-    response.writeHead(call.status, { 'retry-after': '1' }).end(JSON.stringify(call.texts.map(answer)));
+    response.writeHead(call.status, { 'retry-after': '1' }).end(JSON.stringify(reply(call.texts)));
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   closers.push(() => server.close().closeAllConnections());
