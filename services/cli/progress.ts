@@ -47,9 +47,9 @@ export async function withProgress<T>(work: (onProgress: (status: JobStatus) => 
   }
 }
 
-/** The stage that the job is in, unless it is still waiting for its plugin. */
+/** The stage that the job is in, unless it is still waiting for its plugin. Of several, the first that is at work. */
 export function phaseOf({ steps }: JobStatus): Phase | undefined {
-  const step = steps.at(-1);
+  const step = steps.find(({ map, reduce }) => map.running + reduce.running > 0) ?? steps.at(-1);
   if (!step) return undefined;
   const kind = step.map.accepted < step.map.tasks || step.reduce.tasks === 0 ? 'map' : 'reduce';
   return { label: steps.length > 1 ? `${stepLabel(step)} ${kind}` : kind, stage: step[kind] };

@@ -27,6 +27,10 @@ export function describeSummary(summary: Summary, output: string | undefined): s
     if (step.round >= hidden) rows.push(...stepRows(step, steps.length > 1 ? stepLabel(step) : 'records'));
     else if (step.round === 0) rows.push([step.name, `(${counted(hidden, 'earlier round')} not shown)`]);
   }
+  if (summary.localShare !== undefined) {
+    const percent = Math.round(100 * summary.localShare);
+    rows.push(['locality', `${percent}% of the shuffled and broadcast bytes were read locally`]);
+  }
   rows.push(...counterRows(counters));
   for (const [service, figures] of Object.entries(summary.services ?? {})) {
     rows.push(['service', `${shorten(service, KEY_WIDTH)}: ${describeFigures(figures)}`]);

@@ -131,6 +131,7 @@ export class Cluster {
   }
 
   private noteAnswer(): void {
+    if (this.hasAnswered && this.silentSinceMs !== undefined) this.options.log?.('info', 'reached the coordinator');
     this.hasAnswered = true;
     this.silentSinceMs = undefined;
   }

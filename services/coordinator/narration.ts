@@ -23,7 +23,7 @@ const DEPARTURES = { 'hung-up': 'its connection broke', silent: 'it stopped call
 /** Call it just before the change is applied. */
 export function narrate(state: State, change: Change, log: Log): Noticed[] {
   const job = isFact(change) ? state.jobs.get(change.jobId) : 'job' in change ? change.job : undefined;
-  const line = isFact(change) ? describeFact(job!, change) : describeNote(state, change);
+  const line = isFact(change) ? describeFact(state, job!, change) : describeNote(state, change);
   if (line === undefined) return [];
   const { message, trouble: kind, hint = '', fields } = line;
   const jobId = isFact(change) ? change.jobId : job?.id;
@@ -72,7 +72,7 @@ function describeNote(state: State, note: Note): Line | undefined {
   return { trouble: 'worker-set-aside', message, fields: { worker } };
 }
 
-function describeFact(job: Job, fact: Fact): Line | undefined {
+function describeFact(state: State, job: Job, fact: Fact): Line | undefined {
   switch (fact.type) {
     case 'job-submitted':
       return { message: `job ${fact.jobId} (${fact.spec.name}) started` };
@@ -93,7 +93,7 @@ function describeFact(job: Job, fact: Fact): Line | undefined {
       return { trouble: 'backup-started', message, fields: { attempt: fact.attemptId, worker: fact.workerId } };
     }
     case 'attempt-ended':
-      return describeEnd(job, fact);
+      return describeEnd(state, job, fact);
     case 'segments-lost': {
       const message = `lost the output of ${counted(fact.attemptIds.length, 'map task')}: ${fact.cause}`;
       return { trouble: 'output-lost', message, fields: { worker: job.attempts.get(fact.attemptIds[0])!.workerId } };
@@ -117,12 +117,16 @@ function describeFact(job: Job, fact: Fact): Line | undefined {
   }
 }
 
-function describeEnd(job: Job, { attemptId, failure, blame }: FactOf<'attempt-ended'>): Line {
+function describeEnd(state: State, job: Job, { attemptId, failure, blame }: FactOf<'attempt-ended'>): Line {
   const { task, workerId } = job.attempts.get(attemptId)!;
   const what = blame === 'charge' ? 'failed' : 'is requeued';
   const message = `${taskName(task)} ${what} (attempt #${attemptId}, worker ${workerId}): ${briefFailure(failure)}`;
   const fields = { attempt: attemptId, worker: workerId, code: failure.code };
-  if (failure.code === 'worker-unreachable') return { trouble: 'fetch-failed', message, hint: failure.hint, fields };
+  if (failure.code === 'worker-unreachable') {
+    // The hint is about the network, which is not at fault if that worker is gone.
+    const hint = state.workers.has(failure.workerId) ? failure.hint : '';
+    return { trouble: 'fetch-failed', message, hint, fields };
+  }
   return { trouble: blame === 'none' ? undefined : 'attempt-failed', message, fields };
 }
 

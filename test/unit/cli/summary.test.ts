@@ -4,7 +4,12 @@ import { hottestKeys } from '../../../services/plan/hot-keys.js';
 const STEP = { round: 0, maps: 1, reducers: 0, recordsIn: 1000, bytesIn: 512, shuffledBytes: 0, recordsOut: 7 };
 
 function linesOf(...steps) {
+  return linesWith({}, steps);
+}
+
+function linesWith(fields, steps) {
   const summary = {
+    ...fields,
     name: 'job',
     tasks: { map: 1, reduce: 0 },
     attempts: { total: 1, failed: 0, backups: 0 },
@@ -26,6 +31,10 @@ test('a stage has its time, and each operator its rows', () => {
     '             read.csv  1,000 in  1,000 out  job.ts:3',
     '             filter    1,000 in      7 out  job.ts:4',
   ]);
+});
+
+test("a cluster's job says how much it read locally", () => {
+  expect(linesWith({ localShare: 0.666 }, [{}]).at(-1)).toMatch(/locality +67% of the shuffled/);
 });
 
 test('every step is shown, and of one that repeats the last eight rounds', () => {

@@ -21,6 +21,19 @@ test('a worker that dies holding only finished maps is told of, also by the next
   expect(await lostWorkers(rig)).toEqual([]);
 });
 
+test.each([
+  ['a worker that lives', false, 'Open the port.'],
+  ['a worker that is lost', true, ''],
+])('a failed fetch from %s has the hint that fits', async (_, isLost, hint) => {
+  const rig = await withJob();
+  const hangUp = rig.standBy('w1');
+  await rig.succeed(await rig.take('w1'));
+  const reduce = await rig.take('w2');
+  if (isLost) await hangUp();
+  await rig.fail(reduce, 'worker-unreachable', { workerId: 'w1', hint: 'Open the port.' });
+  expect((await rig.job()).notices).toContainEqual(expect.objectContaining({ kind: 'fetch-failed', hint }));
+});
+
 test('a worker that falls silent is lost, and one that drains is not', async () => {
   const rig = await idle();
   await rig.poll('silent');
