@@ -1,11 +1,12 @@
 // The state, as JobService shows it.
 import { unbatched } from '../lib/job/file-batch.js';
 import type { Failure } from '../lib/job/failure.js';
+import type { Edge } from '../lib/job/graph.js';
 import type { TaskStats } from '../lib/job/spec.js';
 import { counted } from '../lib/job/units.js';
 import type * as api from '../lib/rpc/generated/mr/v1/jobs.js';
 import { reportsOf } from '../plan/pass.js';
-import { readsShuffles, stepName } from '../plan/plan.js';
+import { conformStep, readsShuffles, stepName } from '../plan/plan.js';
 import { operatorsOf, sumCounters, summaryJson, sumTallies } from '../plan/results.js';
 import { CLUSTER, type Notices } from './notices.js';
 import { invalid } from './requests.js';
@@ -82,7 +83,7 @@ function passView(pass: Pass): api.Pass {
   const common = {
     step: stepName(job.plan, pass.step),
     round,
-    parents: plan.parents,
+    parents: plan.parents.filter((parent) => readsFrom(pass, job.passes[parent])),
     startedAtMs: pass.plannedAtMs,
     operators: operatorsOf(job.plan, plan.nodes, tallies),
     discarded,
@@ -104,6 +105,14 @@ function passView(pass: Pass): api.Pass {
     skew,
     ms,
   };
+}
+
+/** A pass also follows from those that it only waited for, or whose sizes chose its way. */
+function readsFrom({ job, plan, step }: Pass, parent: Pass): boolean {
+  const edges = plan.nodes.flatMap((node) => job.plan.nodes[node]?.reads ?? []);
+  const isOfParent = (edge: Edge): boolean =>
+    edge.kind !== 'input' && edge.kind !== 'after' && parent.plan.nodes.includes(edge.from);
+  return !job.plan.shape.graph || step === conformStep(job.plan) || edges.some(isOfParent);
 }
 
 function stageView(stage: Stage): api.Stage {

@@ -145,3 +145,46 @@ test('a new job takes neither the page nor the focus, rounds have numbers, and w
     await page.locator(`.lane .bar[aria-label^="grow, round ${round}: reduce 0"]`).waitFor();
   }
 });
+
+test('a pipeline is drawn as its stages, with their rows and time, and a slow join names its key', async () => {
+  const jsonl = (rows: object[]) => rows.map((row) => `${JSON.stringify(row)}\n`).join('');
+  const cluster = await standingCluster({
+    'visits.jsonl': jsonl(range(300).map((n) => ({ user: n < 200 ? 'robot' : `user ${n}` }))),
+    'users.jsonl': jsonl([
+      { user: 'robot', team: 'a' },
+      { user: 'user 250', team: 'b' },
+    ]),
+    'job.mjs': `import { count, read } from 'millrace'; ${GATE}
+      let rows = 0;
+      export default read.jsonl('visits.jsonl')
+        .join(read.jsonl('users.jsonl'), { on: 'user', how: 'full' })
+        .mapAsync(async (row) => (row.team === 'a' && ++rows > 100 && (await gate('go')), row), { concurrency: 1 })
+        .filter((row) => row.team !== undefined)
+        .groupBy('team')
+        .aggregate({ visits: count() });`,
+  });
+  cluster.addWorker(1);
+  cluster.start('run', 'job.mjs', '-o', 'out', '-r', '1');
+  await cluster.untilJob('job');
+  const { page, shows, problems } = await pageOf(cluster);
+  await shows('.now tr:has-text("full join")', 'reduce on key "robot"');
+  cluster.open('go');
+  await shows('.title', 'succeeded');
+
+  const columns = await page
+    .locator('.graph .column')
+    .evaluateAll((all) =>
+      all.map((column) => [...column.children].map((stage) => (stage as HTMLElement).innerText.replace(/\s+/g, ' '))),
+    );
+  const stage = (text: string) => expect.stringMatching(new RegExp(text.replace('TIME', '[\\d.]+ m?s')));
+  expect(columns).toEqual([
+    expect.arrayContaining([
+      stage('read.jsonl at job.mjs:7 TIME Rows in 300, out 300 .* read.jsonl 300 → 300'),
+      stage('read.jsonl at job.mjs:8 TIME Rows in 2, out 2 .* read.jsonl 2 → 2'),
+    ]),
+    [stage('full join at job.mjs:8 TIME Rows in 302, out 2 .* full join 302 → 300 .* filter 300 → 201')],
+    [stage('aggregate at job.mjs:12 TIME Rows in 2, out 2')],
+  ]);
+  expect(await page.locator('.graph .edges path').count()).toBe(3);
+  expect(problems).toEqual([]);
+});

@@ -14,6 +14,8 @@ const GROUPING = { order: [] };
 const KEYS_FOR_NULL = 1024;
 /** So many rows of a key are held as they are, since most keys have no more. */
 const ROWS_BEFORE_SPOOL = 16;
+/** Decoding every key for the status page would cost more than joining most of them. */
+const ROWS_BEFORE_NAMING = 64;
 
 type Sided = [isLeft: boolean, fields: unknown, hasNullKey?: true];
 
@@ -58,9 +60,14 @@ export function mergeJoin(step: RootStep & { kind: 'merge-join' }, task: StepCon
       const first: unknown[] = [];
       const allHeld = (): Iterable<unknown> => (spool.isEmpty ? first : chain(first, spool));
       let isMatched = false;
+      let rows = 0;
       for (const sided of groups.values() as Iterable<Sided>) {
         const [isLeft, fields, hasNullKey] = sided;
         board.tick();
+        if (++rows === ROWS_BEFORE_NAMING) {
+          board.begin('reduce');
+          board.beginKey(hasNullKey ? null : groups.key());
+        }
         if (hasNullKey || (isLeft !== holdsLeft && first.length === 0)) giveAlone(sided);
         else if (isLeft === holdsLeft) {
           if (first.length < ROWS_BEFORE_SPOOL) first.push(fields);
@@ -83,6 +90,7 @@ export function mergeJoin(step: RootStep & { kind: 'merge-join' }, task: StepCon
         if (flow.needsAttention && !(await flow.attend())) return;
       }
       if (!spool.isEmpty) spool.clear();
+      if (rows >= ROWS_BEFORE_NAMING) board.begin('merging the map outputs');
     }
   });
 }

@@ -86,7 +86,8 @@ function tickStepMs(spanMs: number): number {
 }
 
 function axis(spanMs: number, stepMs: number): HTMLElement {
-  const ticks = Array.from({ length: Math.ceil(spanMs / stepMs) }, (_, index) => index * stepMs);
+  // The last label needs room to its right.
+  const ticks = Array.from({ length: Math.ceil(spanMs / stepMs - 0.5) }, (_, index) => index * stepMs);
   const label = (ms: number): HTMLElement =>
     withAttributes(h('span', ms === 0 ? '0' : formatDuration(ms)), { style: `left: ${percent(ms / spanMs)}` });
   return h('div.axis', ticks.map(label));
