@@ -1,5 +1,5 @@
 import type { Aggregate, AggregateKind, LiveCode } from '../operators.js';
-import { code, fraction, optionsOf, refuse, selector } from './arguments.js';
+import { code, fraction, optionsOf, refuse, selector, valueCode } from './arguments.js';
 import type { Field, NumericField, ValueOf } from './row-types.js';
 
 const AGGREGATE = Symbol.for('millrace.aggregate');
@@ -77,7 +77,7 @@ export interface Fold<Row, State, Finished> {
 
 function aggregator(aggregate: Aggregate<LiveCode>): never {
   const where = (keep: unknown): never =>
-    aggregator({ ...aggregate, where: [...aggregate.where, code('where', keep, { row: 0 })] });
+    aggregator({ ...aggregate, where: [...aggregate.where, valueCode('where', keep)] });
   return { [AGGREGATE]: aggregate, where } as never;
 }
 
@@ -119,7 +119,7 @@ export const quantile: OfSelector<'quantile', Numeric, [q: number]> = (by: unkno
 /** An aggregate of your own. */
 export function fold<Row, State, Finished = State>(
   steps: Fold<Row, State, Finished>,
-): Aggregator<Row, { kind: 'fold'; value: Finished }> {
+): Aggregator<Row, { kind: 'fold'; value: NoInfer<Finished> }> {
   const { start, add, merge, finish } = optionsOf('fold', steps, ['start', 'add', 'merge', 'finish']);
   const parts = {
     start: code("fold's start", start),

@@ -1,5 +1,5 @@
 // Checks of what JavaScript callers pass. They throw at the call, so the stack shows the user's line.
-import { inspect } from 'node:util';
+import { inspect, types } from 'node:util';
 import { suggest } from '../../lib/job/suggest.js';
 import type { LiveCode, Named, Ordering, Selector, UserFunction } from '../operators.js';
 
@@ -29,9 +29,15 @@ export function fieldName(operator: string, name: unknown): string {
 
 export function selector(operator: string, by: unknown): Selector<LiveCode> {
   if (typeof by === 'string') return by;
-  return typeof by === 'function'
-    ? code(operator, by, { row: 0 })
-    : refuse(operator, "a field's name or a function", by);
+  return typeof by === 'function' ? valueCode(operator, by) : refuse(operator, "a field's name or a function", by);
+}
+
+/** A function whose result is used as it is. A promise would be true, or equal to every other. */
+export function valueCode(operator: string, call: unknown): LiveCode {
+  if (types.isAsyncFunction(call)) {
+    throw new TypeError(`${operator} cannot wait for an async function. Make its value a field first, in mapAsync`);
+  }
+  return code(operator, call, { row: 0 });
 }
 
 export function orderings(operator: string, orders: unknown): Ordering<LiveCode>[] {

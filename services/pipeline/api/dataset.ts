@@ -6,7 +6,7 @@ import type { RowContext } from './contexts.js';
 import { Defined, operatorOf } from './definition.js';
 import { pipelineHost } from './host.js';
 import { joinOf } from './join-options.js';
-import type { JoinCheck, Joined, JoinOn, JoinOptions } from './join-types.js';
+import type { JoinCheck, Joined, JoinOn, JoinOptions, KeysOf } from './join-types.js';
 import type { AsKey, Extended, Field, Flat, NoOthers, Picked, Renamed, Selected, Selector } from './row-types.js';
 import { Writer } from './writes.js';
 import { LIMITS } from '../../lib/job/limits.js';
@@ -147,10 +147,10 @@ export class Dataset<Row> extends Defined {
   }
 
   /** Pairs these rows with those of `other` that have the same key. */
-  join<Other, const On extends JoinOn<Row, Other> = never, How extends JoinKind = 'inner', Prefix extends string = ''>(
+  join<Other, const On extends JoinOn<Row, Other>, How extends JoinKind = 'inner', Prefix extends string = ''>(
     other: Dataset<Other>,
-    options: JoinOptions<On, How, Prefix> & NoInfer<JoinCheck<Row, Other, On, How, Prefix>>,
-  ): Dataset<Joined<Row, Other, On, How, Prefix>> {
+    options: JoinOptions<On, How, Prefix> & NoInfer<JoinCheck<Row, Other, KeysOf<On, How>, How, Prefix>>,
+  ): Dataset<Joined<Row, Other, KeysOf<On, How>, How, Prefix>> {
     return this.with({ kind: 'join', ...joinOf(options) }, other);
   }
 

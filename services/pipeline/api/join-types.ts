@@ -18,6 +18,9 @@ export interface JoinOptions<On, How, Prefix> {
   prefix?: Prefix;
 }
 
+/** A cross join gives the compiler nothing to infer `On` from, and it would take the widest. */
+export type KeysOf<On, How> = How extends 'cross' ? never : On;
+
 type Shared<On> = On extends string ? On : On extends readonly string[] ? On[number] : never;
 
 type Prefixed<Right, Key, Prefix extends string> = {
@@ -46,16 +49,14 @@ type NameCheck<Both> = [Both] extends [never]
   ? unknown
   : { 'both sides have these fields, so pass a prefix, or rename them': Both };
 
-type KeyCheck<Left, Right, On, How> = [On] extends [never]
-  ? How extends 'cross'
-    ? unknown
-    : { on: 'the keys of the join' }
+type KeyCheck<Left, Right, On, How> = How extends 'cross'
+  ? { on?: undefined }
   : true extends (
         On extends { left: infer OfLeft; right: infer OfRight }
           ? Match<Left, Right, Listed<OfLeft>, Listed<OfRight>>
           : Match<Left, Right, Listed<On>, Listed<On>>
       )
-    ? unknown
+    ? { on: unknown }
     : { 'the keys of the two sides differ in number or in type': On };
 
 type Listed<Keys> = Keys extends readonly unknown[] ? Keys : [Keys];

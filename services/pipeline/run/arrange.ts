@@ -97,8 +97,7 @@ export function mapGroups(step: RootStep & { kind: 'map-groups' }, task: StepCon
     while (groups.nextGroup()) {
       const values = groups.values()[Symbol.iterator]() as Iterator<WithKey, undefined>;
       const first = values.next().value!;
-      // With a `groupBy` of 1, the shuffle gives the part, and no array.
-      const decoded = groupingOf(step).groupBy === 1 ? [groups.key()] : groups.key();
+      const decoded = groups.key();
       const key = keyOf(first[1] ?? decoded);
       board.beginKey(decoded);
       const failed = (thrown: unknown): unknown =>
