@@ -69,7 +69,8 @@ function stepRows(step: StepSummary, label: string): string[][] {
   if (step.shuffledBytes > 0) flow.push(`${formatBytes(step.shuffledBytes)} shuffled`);
   if (step.recordsOut > 0 || step.recordsIn > 0) flow.push(`${formatCount(step.recordsOut)} out`);
   const time = step.ms === undefined ? '' : `, in ${formatDuration(step.ms)}`;
-  const rows = [[label, flow.join(', ') + time], ...operatorRows(step)];
+  // A pipeline's stage is named after its first operator, which has a row of its own.
+  const rows = [[step.operators?.length ? 'stage' : label, flow.join(', ') + time], ...operatorRows(step)];
   const hotKeys = step.hotKeys.filter(({ hot }) => hot).slice(0, HOT_KEYS_SHOWN);
   if (hotKeys.length > 0) {
     const listed = hotKeys.map(({ key, values }) => `${shorten(key, KEY_WIDTH)} (${formatCount(values)})`);

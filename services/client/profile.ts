@@ -7,7 +7,8 @@ import { errorMessage, MillraceError } from '../lib/job/failure.js';
 import { packageFile } from '../lib/job/package-files.js';
 
 const FUNCTIONS_SHOWN = 10;
-const IDLE = ['(idle)', '(program)', '(root)'];
+/** The last is charged with starting the profiler. */
+const IDLE = ['(idle)', '(program)', '(root)', 'withCpuProfile'];
 
 export async function makeProfileFolder(folder: string): Promise<void> {
   await mkdir(folder, { recursive: true }).catch((error: unknown) => {

@@ -3,9 +3,12 @@ import { writeFile } from 'node:fs/promises';
 import type { Profiler, Runtime } from 'node:inspector';
 import { Session } from 'node:inspector/promises';
 import { findSourceMap, type SourceMapping } from 'node:module';
+import { setFlagsFromString } from 'node:v8';
 
 /** Runs `work`, which must not reject, and writes its profile to `path`. */
 export async function withCpuProfile<Result>(path: string, work: () => Promise<Result>): Promise<Result> {
+  // The time of a function that is inlined into a pipeline's compiled stage would be charged to that stage.
+  setFlagsFromString('--no-turbo-inlining');
   const session = new Session();
   session.connect();
   try {

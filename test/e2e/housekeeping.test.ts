@@ -64,8 +64,20 @@ test("--profile writes a profile of each task, and names the user's hottest func
   });
   const { code, stderr } = await mr(['run', 'job.ts', 'in', '-o', 'out', '--profile', 'profiles'], { cwd });
   expect({ code, stderr }).toEqual({ code: 0, stderr: expect.stringMatching(/% +[\d.]+ s +grind +job\.ts:2\n/) });
+  expect(stderr).not.toContain('withCpuProfile');
   const profiles = readdirSync(join(cwd, 'profiles')).map((name) => readFileSync(join(cwd, 'profiles', name), 'utf8'));
   expect(profiles.map((text) => JSON.parse(text).nodes.length > 0)).toEqual([true, true]);
   expect(stderr).toMatch(/records +1 in .* 1 out, in [\d.]+ m?s\n/);
   expect(summaryOf(join(cwd, 'out')).steps[0].ms).toBeGreaterThan(0);
+});
+
+test("--profile charges a pipeline's time to the user's function, which V8 would inline into the stage", async () => {
+  const cwd = folder({
+    in: range(10_000).join('\n'),
+    'job.mjs': `import { read } from 'millrace';
+      function grind(n) { let sum = 0; for (let i = 0; i < 30_000; i++) sum = (Math.imul(sum, 31) + i) ^ n; return sum; }
+      export default read.lines().filter((line) => grind(line.length) === 1);`,
+  });
+  const { stderr } = await mr(['run', 'job.mjs', 'in', '--profile', 'profiles'], { cwd });
+  expect(stderr).toMatch(/hottest functions.*\n.* grind +job\.mjs:2\n/);
 });

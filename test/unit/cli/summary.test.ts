@@ -27,9 +27,9 @@ test('a stage has its time, and each operator its rows', () => {
     { name: 'filter', at: 'job.ts:4', rowsIn: 1000, rowsOut: 7 },
   ];
   expect(linesOf({ name: 'stage 1', operators })).toEqual([
-    '  records  1,000 in (512 B), 7 out, in 1.5 s',
-    '             read.csv  1,000 in  1,000 out  job.ts:3',
-    '             filter    1,000 in      7 out  job.ts:4',
+    '  stage  1,000 in (512 B), 7 out, in 1.5 s',
+    '           read.csv  1,000 in  1,000 out  job.ts:3',
+    '           filter    1,000 in      7 out  job.ts:4',
   ]);
 });
 
