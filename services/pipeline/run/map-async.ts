@@ -1,6 +1,7 @@
 // Calls run side by side, and their results go on in the order of the rows. A result goes on only when the window is
 // full or the input has ended, and never just because it is ready, so no later step can tell how the calls were timed.
 import { rowsToFillBatches } from '../../lib/calls/host.js';
+import type { RowContext } from '../api/contexts.js';
 import type { RowStep } from '../steps.js';
 import type { Call } from './code.js';
 import type { Origin, Valve } from './flow.js';
@@ -10,6 +11,8 @@ const DEFAULT_CONCURRENCY = 16;
 /** Finished calls wait for those before them. This many may, per call in flight, so that one slow call stops little. */
 const WINDOW_PER_CALL = { most: 32, least: 2 };
 const ROOMY_WINDOW = 4096;
+/** A full window passes on this share of its rows, so that the stage does not stop to wait after every row. */
+const PASSED_SHARE = 1 / 32;
 
 interface Pending {
   row: unknown;
@@ -65,8 +68,10 @@ class OrderedCalls implements Valve {
 
   async release(all: boolean): Promise<void> {
     const { flow, attempt } = this.task;
+    const isFull = this.pending.size >= this.window;
+    const mostLeft = all ? 0 : isFull ? Math.floor(this.window * (1 - PASSED_SHARE)) : Infinity;
     while (this.task.isWanted()) {
-      const mustPass = this.pending.size >= (all ? 1 : this.window);
+      const mustPass = this.pending.size > mostLeft;
       if (!mustPass && this.running < this.concurrency) return;
       if (mustPass && this.pending.get(this.passed)!.outcome) {
         this.passOn();
@@ -91,28 +96,40 @@ class OrderedCalls implements Valve {
 
   private startCalls(): void {
     const { isWanted, context } = this.task;
-    const mayStart = (): boolean => !this.isDoomed && isWanted() && !context.signal.aborted;
-    while (this.running < this.concurrency && this.started < this.taken && mayStart()) {
+    while (this.running < this.concurrency && this.started < this.taken) {
+      if (this.isDoomed || !isWanted() || context.signal.aborted) return;
       this.start(this.pending.get(this.started++)!);
     }
   }
 
   private start(pending: Pending): void {
-    const { context, attempt, flow } = this.task;
+    const { context } = this.task;
+    const { signal, progress, params, files } = context;
     const count = (name: string, by?: number): void => void (pending.counts ??= []).push([name, by]);
     const file = pending.origin.reading?.split.path ?? context.file;
-    const settle = (outcome: NonNullable<Pending['outcome']>): void => {
-      pending.outcome = outcome;
-      this.running--;
-      this.isDoomed ||= 'thrown' in outcome && !flow.skipsBadRows;
-      attempt.task.board.tick();
-      this.startCalls();
-      this.onSettled();
-    };
+    let result: Promise<unknown>;
     this.running++;
-    new Promise((resolve) => resolve(this.call(pending.row, { ...context, file, count }))).then(
-      (value) => settle({ value }),
-      (thrown: unknown) => settle({ thrown }),
+    try {
+      // Spelt out, since a spread of the task's context costs more than all the rest of a remembered call.
+      result = Promise.resolve(
+        this.call(pending.row, { count, file, signal, progress, params, files } satisfies RowContext),
+      );
+    } catch (thrown) {
+      result = Promise.reject(thrown as Error);
+    }
+    result.then(
+      (value) => this.settle(pending, { value }),
+      (thrown: unknown) => this.settle(pending, { thrown }),
     );
+  }
+
+  private settle(pending: Pending, outcome: NonNullable<Pending['outcome']>): void {
+    const { attempt, flow } = this.task;
+    pending.outcome = outcome;
+    this.running--;
+    this.isDoomed ||= 'thrown' in outcome && !flow.skipsBadRows;
+    attempt.task.board.tick();
+    this.startCalls();
+    this.onSettled();
   }
 }

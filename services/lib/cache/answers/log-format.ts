@@ -42,6 +42,16 @@ export class FrameReader {
   private file?: OpenFile;
   private start = 0;
   private end = 0;
+  /** Where the frame that was last read ends. */
+  private next = 0;
+
+  /** As `read`, if the answer follows the last one and has been read ahead. That takes no index and no I/O. */
+  readNext(key: AnswerKey): Buffer | undefined {
+    const { file, next, window } = this;
+    const at = next - this.start;
+    if (file === undefined || at < 0 || next + HEAD_BYTES > this.end) return undefined;
+    return next + HEAD_BYTES + window.readUInt32LE(at + LENGTH_AT) <= this.end ? this.read(file, next, key) : undefined;
+  }
 
   /** The answer, valid until the next call; undefined unless a sound frame with this key is there. */
   read(file: OpenFile, offset: number, key: AnswerKey): Buffer | undefined {
@@ -54,6 +64,7 @@ export class FrameReader {
     const checksum = window.readUInt32LE(at + CHECKSUM_AT);
     const bytes = HEAD_BYTES + window.readUInt32LE(at + LENGTH_AT);
     if (offset + bytes > file.bytes) return undefined;
+    this.next = offset + bytes;
     let checked: Buffer;
     if (bytes > window.length) checked = file.slice(offset + KEY_AT, offset + bytes);
     else if (!this.load(file, offset, bytes)) return undefined;

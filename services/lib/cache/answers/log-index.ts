@@ -3,7 +3,7 @@
 //   entries | where each bucket starts | JSON: the logs, and how much of each | bits | JSON's length | CRC-32
 //
 // An entry is four words: two of its key, the log's number and the offset. The top `bits` of the first word choose
-// the bucket. The checksum covers all but the entries. Only the buckets' starts are kept in memory.
+// the bucket. The checksum covers all but the entries. Of a large index, only the buckets' starts are in memory.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import type { OpenFile } from './shelf.js';
@@ -16,6 +16,11 @@ const ENTRIES_PER_BUCKET = 32;
 const MAX_BITS = 20;
 /** An index is written a slice at a time, each of about this many entries. */
 const SLICE_ENTRIES = 65_536;
+
+/** An index up to this size is read whole once it is in demand. Merging keeps such indexes few. */
+const MAX_RESIDENT_ENTRIES = 524_288;
+/** One lookup on disk costs about as much as reading this many entries in a row. */
+const ENTRIES_PER_LOOKUP = 256;
 
 /** A log's name, and how many of its bytes are indexed. */
 export type Coverage = [log: string, bytes: number];
@@ -37,6 +42,8 @@ let bucket = new Uint32Array(ENTRIES_PER_BUCKET * ENTRY_WORDS);
 
 export class LogIndex implements IndexSource {
   readonly count: number;
+  private lookups = 0;
+  private resident?: Uint32Array;
 
   private constructor(
     readonly name: string,
@@ -70,11 +77,16 @@ export class LogIndex implements IndexSource {
     const first = this.starts[number];
     const bytes = (this.starts[number + 1] - first) * ENTRY_BYTES;
     if (bytes === 0) return;
-    if (bytes > bucket.byteLength) bucket = new Uint32Array(bytes / 2);
-    const words = this.file.read(bucket, bytes, first * ENTRY_BYTES) / 4;
-    for (let at = 0; at < words; at += ENTRY_WORDS) {
-      const isMatch = bucket[at] === high && bucket[at + 1] === low && bucket[at + 2] < this.logs.length;
-      if (isMatch) places.push({ log: this.logs[bucket[at + 2]][0], offset: bucket[at + 3] });
+    if (++this.lookups * ENTRIES_PER_LOOKUP > this.count && this.count <= MAX_RESIDENT_ENTRIES) {
+      this.resident ??= wordsOf(this.file.slice(0, this.count * ENTRY_BYTES));
+    }
+    if (!this.resident && bytes > bucket.byteLength) bucket = new Uint32Array(bytes / 2);
+    const words = this.resident ?? bucket;
+    const start = this.resident ? first * ENTRY_WORDS : 0;
+    const end = start + (this.resident ? bytes : this.file.read(bucket, bytes, first * ENTRY_BYTES)) / 4;
+    for (let at = start; at < end; at += ENTRY_WORDS) {
+      const isMatch = words[at] === high && words[at + 1] === low && words[at + 2] < this.logs.length;
+      if (isMatch) places.push({ log: this.logs[words[at + 2]][0], offset: words[at + 3] });
     }
   }
 
@@ -84,7 +96,7 @@ export class LogIndex implements IndexSource {
     const bytes = this.file.slice(first * ENTRY_BYTES, end * ENTRY_BYTES);
     // An index that claimed these entries without holding them would hide their answers for good.
     if (bytes.length < (end - first) * ENTRY_BYTES) throw new IndexGone();
-    return new Uint32Array(bytes.buffer, 0, bytes.length / 4);
+    return wordsOf(bytes);
   }
 }
 
@@ -156,6 +168,10 @@ function prefixOf(word: number, bits: number): number {
 
 function bitsFor(count: number): number {
   return Math.ceil(Math.log2(Math.max(1, count)));
+}
+
+function wordsOf(bytes: Buffer): Uint32Array {
+  return new Uint32Array(bytes.buffer, 0, bytes.length >> 2);
 }
 
 function wordsToBytes(...words: number[]): Uint8Array {

@@ -39,6 +39,8 @@ export class AnswerStore {
    * second look after damage: `search` then tells.
    */
   get(key: AnswerKey): Buffer | undefined | 'unsure' {
+    const following = this.frames.readNext(key);
+    if (following !== undefined) return following;
     const offset = this.log?.offsets.get(key);
     const own = offset === undefined ? undefined : this.log && this.frames.read(this.log.file, offset, key);
     if (own !== undefined) return own;
