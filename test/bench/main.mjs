@@ -5,6 +5,7 @@ import { join, resolve } from 'node:path';
 import yargs from 'yargs';
 import { dataSetsIn } from './support/data.mjs';
 import { benchFile } from './support/outputs.mjs';
+import { missingPeers } from './support/peers.mjs';
 import { report } from './support/targets.mjs';
 
 const PARTS = [
@@ -92,6 +93,14 @@ async function attempt(title, work) {
 }
 
 const chosen = await Promise.all((flags.parts.includes('all') ? PARTS : flags.parts).map(choose));
+const missing = missingPeers(
+  chosen.map(({ part }) => part),
+  flags.without,
+);
+if (missing.length > 0) {
+  console.error(missing.join('\n'));
+  process.exit(2);
+}
 console.log(`${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.version}`);
 for (const { part, measure, cases } of chosen) {
   const workDir = join(root, part);
