@@ -5,8 +5,6 @@ export const LIMITS = {
   recordBytes: 64 * MiB,
   /** A CSV row with quoted line breaks. It bounds how far a split looks back for the start of a row. */
   multilineRowBytes: 8 * MiB,
-  /** The columns that are read of one Parquet row group, as stored. */
-  rowGroupBytes: GiB,
   /** A file that is given to `map` whole. */
   wholeFileBytes: 256 * MiB,
   keyBytes: 16 * MiB,

@@ -59,6 +59,12 @@ describe.each(Object.entries(KINDS))('%s', (name, archiveOf) => {
     ]);
   });
 
+  test('keeps apart the footers of Parquet members of one size', async () => {
+    const part = (name) => Buffer.from(parquetWriteBuffer({ columnData: [{ name, data: [1.5], type: 'DOUBLE' }] }));
+    const cwd = folder({ [name]: await archiveOf({ '0.parquet': part('a'), '1.parquet': part('b') }) });
+    expect(await readAll(cwd, [name], { format: 'parquet' })).toEqual([{ a: 1.5 }, { b: 1.5 }]);
+  });
+
   test('is refused when it is cut short', async () => {
     const archive = await archiveOf({ a: 'a\n'.repeat(100_000), b: 'b\n' });
     for (const kept of [archive.length >> 1, name === 'in.tar' ? archive.length - 2048 : archive.length - 1]) {

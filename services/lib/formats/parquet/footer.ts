@@ -2,7 +2,7 @@
 import { KiB } from '../../job/units.js';
 import { type ByteRanges, unreadable } from '../byte-ranges.js';
 import { parseSchema, type Schema } from './schema.js';
-import { type Struct, ThriftReader } from './thrift.js';
+import { areCounts, type Struct, ThriftReader } from './thrift.js';
 
 const TAIL_BYTES = 64 * KiB;
 /** The footer's length, and the signature. */
@@ -38,8 +38,8 @@ export interface Chunk {
 let latest: { key: string; footer: Footer } | undefined;
 
 export async function readFooter(ranges: ByteRanges): Promise<Footer> {
-  const { location, bytes, version } = ranges.file;
-  const key = JSON.stringify([location, bytes, version]);
+  const { location, bytes, version, detail } = ranges.file;
+  const key = JSON.stringify([location, bytes, version, detail]);
   if (latest?.key === key) return latest.footer;
   const footer = parseFooter(await fetchFooter(ranges), bytes);
   if (version !== '') latest = { key, footer };
@@ -54,6 +54,7 @@ export function chunkOf(footer: Footer, group: RowGroup, column: number): Chunk 
   const { 4: codec, 5: entries, 7: bytes, 9: data, 11: dictionary } = metadata as number[];
   // Some writers give 0 for a dictionary that does not exist.
   const start = dictionary > 0 && dictionary < data ? dictionary : data;
+  if (!areCounts(entries, start, bytes)) throw new Error('a column has no place or size');
   return { codec, entries, start, end: start + bytes, statistics: metadata[12] as Struct | undefined };
 }
 
@@ -85,7 +86,11 @@ function parseFooter(bytes: Buffer, fileBytes: number): Footer {
   const properties = new Map(pairs.map(({ 1: key, 2: value = '' }) => [String(key), String(value)]));
   const schema = parseSchema(elements, properties);
   const filled = groups.filter(({ rows }) => rows !== 0);
-  if (filled.some(({ rows, chunksAt }) => !(rows > 0 && rows < 2 ** 31) || chunksAt.length !== schema.leaves.length)) {
+  if (
+    filled.some(
+      ({ rows, chunksAt }) => !(areCounts(rows) && rows < 2 ** 31) || chunksAt.length !== schema.leaves.length,
+    )
+  ) {
     throw new Error('a row group does not match the schema');
   }
   return { schema, groups: filled, bytes };

@@ -8,7 +8,7 @@ import type { JoinedReads } from './joined-reads.js';
 import type { PageMemory } from './page-memory.js';
 import { ENCODING } from './plain.js';
 import type { Leaf } from './schema.js';
-import { CutShort, type Struct, ThriftReader } from './thrift.js';
+import { areCounts, CutShort, type Struct, ThriftReader } from './thrift.js';
 
 const DATA_PAGE = 0;
 const DICTIONARY_PAGE = 2;
@@ -59,13 +59,13 @@ export class PageReader {
       if (this.isAtEnd) throw new Error('it has fewer values than rows');
       const fields = await this.readStruct();
       const { 1: type, 2: unpackedBytes, 3: storedBytes } = fields as number[];
-      if (!(storedBytes >= 0 && unpackedBytes >= 0)) throw new Error('a page has no size');
+      if (!areCounts(storedBytes, unpackedBytes)) throw new Error('a page has no size');
       const start = this.at;
       this.at += storedBytes;
       if (type !== DATA_PAGE && type !== DICTIONARY_PAGE && type !== DATA_PAGE_V2) continue;
       const own = fields[type === DATA_PAGE ? 5 : type === DICTIONARY_PAGE ? 7 : 8] as number[];
       const [entries, encoding] = [own[1], own[type === DATA_PAGE_V2 ? 4 : 2]];
-      if (!(entries >= 0)) throw new Error('a page has no count of values');
+      if (!areCounts(entries)) throw new Error('a page has no count of values');
       return { isDictionary: type === DICTIONARY_PAGE, entries, encoding, start, storedBytes, unpackedBytes, fields };
     }
   }

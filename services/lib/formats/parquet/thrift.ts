@@ -20,6 +20,11 @@ export class CutShort extends Error {
   }
 }
 
+/** In a damaged file, any field may be missing or of another type. */
+export function areCounts(...fields: Struct): boolean {
+  return fields.every((field) => Number.isSafeInteger(field) && (field as number) >= 0);
+}
+
 export class ThriftReader {
   constructor(
     private readonly bytes: Buffer,
