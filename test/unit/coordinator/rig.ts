@@ -48,7 +48,7 @@ export class Rig {
   spec({ settings, step, lab, ...model }: JobOptions = {}): JobSpec {
     const spec = prepare(modelJob({ files: 1, reducers: 1, stallMs: 120_000, ...model }), this.storage);
     Object.assign(spec.settings, settings);
-    Object.assign(spec.shape!.steps[0], step);
+    if (step) Object.assign(spec.shape!.steps[0], step);
     return lab ? { ...spec, plugin: undefined, shape: undefined } : spec;
   }
 

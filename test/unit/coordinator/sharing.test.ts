@@ -51,3 +51,27 @@ test('of two waiting workers, the one that holds the input gets the task, and no
   await finishMaps();
   expect((await Promise.all(waiting)).map(({ task }) => task.index)).toEqual([1, 0]);
 });
+
+test('a free slot on the worker that fetches a broadcast goes before one on a worker that would fetch it again', async () => {
+  const input = { kind: 'input', name: '', input: '', splittable: false };
+  const nodes = [
+    { name: 'small', reads: [input], writes: 'rows', cut: 'one-task' },
+    { name: 'join', reads: [input, { kind: 'broadcast', from: 0 }], writes: 'fused', cut: 'file-per-task' },
+    { name: 'write', reads: [{ kind: 'fused', from: 1 }], writes: 'result' },
+  ];
+  const rig = await withJob({ files: 2, graph: { nodes, outputs: [{ folder: '', from: [2] }] } });
+  const small = await rig.take('w0');
+  const worker = (id: string) => ({
+    address: `${id}:1`,
+    slots: 2,
+    pluginDigest: '',
+    pluginShapeJson: '',
+    planVersion: 2,
+  });
+  const waiting = ['w1', 'w2', 'w1', 'w2'].map((id) => rig.get('map', id, { waitMs: 5000, worker: worker(id) }));
+  await rig.succeed(small, {
+    outputs: [{ name: 'rows', staged: `${small.attemptId}-0`, bytes: 900, checksum: '', node: 0 }],
+  });
+  await rig.advance(6);
+  expect((await Promise.all(waiting)).map(({ task }) => task?.index)).toEqual([0, undefined, 1, undefined]);
+});
