@@ -179,8 +179,8 @@ test('a pipeline is drawn as its stages, with their rows and time, and a slow jo
   const stage = (text: string) => expect.stringMatching(new RegExp(text.replace('TIME', '[\\d.]+ m?s')));
   expect(columns).toEqual([
     expect.arrayContaining([
-      stage('read.jsonl at job.mjs:7 TIME Rows in 300, out 300 .* read.jsonl 300 → 300'),
-      stage('read.jsonl at job.mjs:8 TIME Rows in 2, out 2 .* read.jsonl 2 → 2'),
+      stage('read.jsonl at job.mjs:7 TIME Rows in 300, out 300 .* visits.jsonl read.jsonl 300 → 300'),
+      stage('read.jsonl at job.mjs:8 TIME Rows in 2, out 2 .* users.jsonl read.jsonl 2 → 2'),
     ]),
     [stage('full join at job.mjs:8 TIME Rows in 302, out 2 .* full join 302 → 300 .* filter 300 → 201')],
     [stage('aggregate at job.mjs:12 TIME Rows in 2, out 2')],

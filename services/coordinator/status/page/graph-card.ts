@@ -2,7 +2,7 @@
 import { counted, formatCount, formatDuration } from '../../../lib/job/units.js';
 import type { Pass } from '../../../lib/rpc/generated/mr/v1/jobs.js';
 import { passNames } from '../pass-name.js';
-import type { JobView } from '../view.js';
+import type { JobView, Timeline } from '../view.js';
 import { h, keyed, withAttributes, type Child } from './dom.js';
 import { card, meter, recordsIn, wrapped } from './parts.js';
 
@@ -11,7 +11,7 @@ const SVG = 'http://www.w3.org/2000/svg';
 const PORT_PX = 20;
 const BEND_PX = 22;
 
-export function graphCard({ job }: JobView, nowMs: number): Child {
+export function graphCard({ job, timeline }: JobView, nowMs: number): Child {
   const { passes } = job;
   // Rounds are a chain, which the table of stages shows better.
   const isChain = passes.length < 2 || passes.some(({ round }) => round > 0);
@@ -20,7 +20,12 @@ export function graphCard({ job }: JobView, nowMs: number): Child {
   const columns: HTMLElement[][] = [];
   for (const [number, column] of columnsOf(passes)) {
     const parents = passes[number].parents.join();
-    const node = stageNode(passes[number], names[number], job.endedAtMs || nowMs);
+    const node = stageNode(
+      passes[number],
+      names[number],
+      inputOf(passes[number], number, timeline),
+      job.endedAtMs || nowMs,
+    );
     (columns[column] ??= []).push(keyed(number, withAttributes(node, { 'data-parents': parents })));
   }
   const flow = h('div.flow', h('div.edges'), ...columns.map((nodes) => h('div.column', nodes)));
@@ -40,7 +45,21 @@ function columnsOf(passes: Pass[]): Map<number, number> {
   return columns;
 }
 
-function stageNode({ map, reduce, operators, ms, startedAtMs }: Pass, name: string, nowMs: number): HTMLElement {
+/** Sources that are made by one helper function have one name, and only their files tell them apart. */
+function inputOf({ step }: Pass, number: number, { attempts }: Timeline): Child {
+  if (!step.startsWith('read.')) return undefined;
+  const [first, ...others] = new Set(
+    attempts.flatMap(({ pass, inputs }) => (pass === number ? inputs.split(', ') : [])),
+  );
+  return first && h('code.note', wrapped(others.length > 0 ? `${first}, …` : first));
+}
+
+function stageNode(
+  { map, reduce, operators, ms, startedAtMs }: Pass,
+  name: string,
+  input: Child,
+  nowMs: number,
+): HTMLElement {
   const stages = [map, reduce].flatMap((stage) => (stage?.tasks ? stage : []));
   const tasks = stages.reduce((sum, stage) => sum + stage.tasks, 0);
   const done = stages.reduce((sum, stage) => sum + stage.tasks * stage.fraction, 0);
@@ -50,6 +69,7 @@ function stageNode({ map, reduce, operators, ms, startedAtMs }: Pass, name: stri
     h('div.line', h('strong', wrapped(name)), h('span.time', formatDuration(ms ?? Math.max(0, nowMs - startedAtMs)))),
     meter(ms === undefined ? done / Math.max(tasks, 1) : 1, ms === undefined ? 'running' : 'succeeded'),
     h('p.note', `${rows} · ${counted(tasks, 'task')}`),
+    input,
     operators.map(({ name, at, rowsIn, rowsOut }) =>
       h(
         'div.operator',

@@ -22,17 +22,16 @@ export function timelineCard({ job, timeline }: JobView, selectedId: number, now
   const bar = (attempt: TimelineAttempt): HTMLElement => {
     const flags = (['straggler', 'retry', 'backup'] as const).filter((flag) => attempt[flag]);
     const classes = [enumWord(attempt.kind), enumWord(attempt.outcome), ...flags];
+    // Few bars have room for the stage's name.
+    const shortName = attempt.task.split(': ').at(-1);
     if (attempt.outputLost) classes.push('lost');
     if (attempt.attemptId === selectedId) classes.push('selected');
-    return withAttributes(
-      link(h(`a.bar.${classes.join('.')}`, h('span', attempt.task)), job.jobId, attempt.attemptId),
-      {
-        style: `left: ${percent((attempt.startedAtMs - startMs) / spanMs)}; width: ${percent(attempt.durationMs / spanMs)}`,
-        tabindex: attempt === tabStop ? '0' : '-1',
-        'aria-label': describeAttempt(attempt),
-        title: [describeAttempt(attempt), attempt.inputs, attempt.error].filter((line) => line !== '').join('\n'),
-      },
-    );
+    return withAttributes(link(h(`a.bar.${classes.join('.')}`, h('span', shortName)), job.jobId, attempt.attemptId), {
+      style: `left: ${percent((attempt.startedAtMs - startMs) / spanMs)}; width: ${percent(attempt.durationMs / spanMs)}`,
+      tabindex: attempt === tabStop ? '0' : '-1',
+      'aria-label': describeAttempt(attempt),
+      title: [describeAttempt(attempt), attempt.inputs, attempt.error].filter((line) => line !== '').join('\n'),
+    });
   };
   const rows = workers.map(([workerId, lanes]) => {
     const loss = job.notices.findLast((notice) => notice.kind === 'worker-lost' && notice.workerId === workerId);
