@@ -29,7 +29,12 @@ export class Standbys implements Observer {
     this.collectors = new Waiters(driver.clock);
   }
 
-  async standBy<Reply>(workerId: string, given: mr.Standby, limits: WaitLimits, reply: () => Reply): Promise<Reply & { release: mr.Holding[] }> {
+  async standBy<Reply>(
+    workerId: string,
+    given: mr.Standby,
+    limits: WaitLimits,
+    reply: () => Reply,
+  ): Promise<Reply & { release: mr.Holding[] }> {
     const standby = { ...given };
     this.latest.set(workerId, standby);
     for (const [jobId] of this.collections) {
@@ -50,11 +55,14 @@ export class Standbys implements Observer {
   /** Has the workers put a failed job's segments into `folder`, and waits for them. */
   async collect(job: Job, folder: string): Promise<void> {
     const stages = [...job.open].map(writerStage).filter(leavesSegments);
-    const holders = stages.flatMap(({ acceptedOn }) => [...acceptedOn.keys()]).filter((id) => this.driver.state.workers.get(id)?.slots);
+    const holders = stages
+      .flatMap(({ acceptedOn }) => [...acceptedOn.keys()])
+      .filter((id) => this.driver.state.workers.get(id)?.slots);
     const collection = { folder, holders: new Set(holders) };
     this.collections.set(job.id, collection);
     this.waiting.wake();
-    if (holders.length > 0 && !this.driver.isStopped) await this.collectors.wait(collection, { timeoutMs: COLLECTING_MS });
+    if (holders.length > 0 && !this.driver.isStopped)
+      await this.collectors.wait(collection, { timeoutMs: COLLECTING_MS });
   }
 
   changed(changes: readonly Change[]): void {

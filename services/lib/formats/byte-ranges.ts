@@ -23,7 +23,11 @@ export class ByteRanges {
     private readonly readBytes: number,
   ) {}
 
-  static async open(file: InputFile & { start?: number }, handle: ReadableFile, readBytes: number): Promise<ByteRanges> {
+  static async open(
+    file: InputFile & { start?: number },
+    handle: ReadableFile,
+    readBytes: number,
+  ): Promise<ByteRanges> {
     const { location, version, bytes, detail, start } = file;
     const identity = `${location}\0${version}\0${bytes}\0${detail}`;
     const known = start && version !== '' && lastHead?.identity === identity ? lastHead.bytes : undefined;

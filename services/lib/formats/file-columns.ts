@@ -18,7 +18,11 @@ export function parquetColumnsOf(file: InputFile, storage: Storage): Promise<Col
 export async function columnNames(file: InputFile, options: InputOptions, storage: Storage): Promise<string[]> {
   if (options.format === 'parquet') return (await parquetColumnsOf(file, storage)).map(({ name }) => name);
   const [{ readLayout }, { TextFile }] = await Promise.all([import('./csv/layout.js'), import('./text/text-file.js')]);
-  return withRanges(file, storage, async (ranges) => (await readLayout(await TextFile.open(ranges, options), options)).names);
+  return withRanges(
+    file,
+    storage,
+    async (ranges) => (await readLayout(await TextFile.open(ranges, options), options)).names,
+  );
 }
 
 /** At most `count` files at even steps, from the first to the last or to the last batch. */
