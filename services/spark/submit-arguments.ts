@@ -20,10 +20,14 @@ export function submitArguments(spec: JobSpec, { master, conf, scratch }: SparkS
   }
   const given = new Map(conf.map(splitSetting));
   const required = new Map([['spark.submit.deployMode', { value: 'client', why: 'mr itself plans and publishes' }]]);
-  const withoutBackups = spec.shape!.steps.find((step) => !step.backups);
+  const { steps, graph } = spec.shape!;
+  const withoutBackups = steps.find((step) => !step.backups);
   if (withoutBackups) {
     const why = `step "${withoutBackups.name}" says backups: false`;
     required.set('spark.speculation', { value: 'false', why });
+  }
+  if (graph?.nodes.some(({ backups }) => backups === false)) {
+    required.set('spark.speculation', { value: 'false', why: "two attempts would run write.to's commit at once" });
   }
   if (spec.shape!.services) {
     required.set('spark.speculation', { value: 'false', why: 'a second attempt would pay for the same calls' });

@@ -5,6 +5,7 @@ import { folder } from '../support/mr.js';
 import {
   expectNativeResult,
   expectSuccess,
+  fixture,
   inMatrix,
   inputs,
   JOBS,
@@ -14,7 +15,8 @@ import {
 
 jest.setTimeout(300_000);
 
-const CASES = [...JOBS.map((job) => ['local[2]', ...job]), ...inMatrix(JOBS.map((job) => [LOCAL_CLUSTER, ...job]))];
+const ALL = [...JOBS, ['a pipeline', [fixture('pipeline.mjs'), '--split-size', '400KiB']]];
+const CASES = [...ALL.map((job) => ['local[2]', ...job]), ...inMatrix(ALL.map((job) => [LOCAL_CLUSTER, ...job]))];
 
 test.each(CASES)("in %s, %s gives the native engine's bytes and counters", async (master, name, args) => {
   const cwd = inputs();

@@ -92,6 +92,11 @@ test.each([
   expect(() => submitArguments(specWith({ backups: false }), { conf: [setting] })).toThrow(message);
 });
 
+test('a pipeline that commits to the world outside cannot have speculation', () => {
+  const spec = { ...specWith({}), shape: { steps: [], graph: { nodes: [{ backups: false }] } } };
+  expect(() => submitArguments(spec, { conf: ['spark.speculation=true'] })).toThrow("write.to's commit");
+});
+
 test.each([
   ['java.lang.IllegalStateException: Subprocess exited with status 71. Command ran: node', 'cannot write to'],
   ['java.io.IOException: Cannot run program "node": error=2', 'cannot start Node'],
