@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { folder } from '../support/mr.js';
+import { python } from '../support/peers.js';
 import { failureOf } from '../unit/formats/in-memory.js';
 import { readAll, readWithPaths } from '../unit/formats/on-disk.js';
 
@@ -10,8 +11,7 @@ const LINES = { format: 'lines' };
 const lines = (count) =>
   Array.from({ length: count }, (_, n) => `${n} ${(Math.imul(n, 2654435761) >>> 0).toString(36).repeat(n % 9)}`);
 const text = (count) => `${lines(count).join('\n')}\n`;
-const sh = (cwd, command, env = {}) =>
-  execFileSync('sh', ['-ec', command], { cwd, env: { ...process.env, ...env }, stdio: 'pipe' });
+const sh = (cwd, command) => execFileSync('sh', ['-ec', command], { cwd, stdio: 'pipe' });
 
 test.each([
   'zstd -1 <in',
@@ -63,21 +63,16 @@ test.each([
 });
 
 test("Spark's parts in each of Hadoop's codecs, and its partition folders", async () => {
-  const cwd = folder({
-    in: `${text(30_000)}${'long '.repeat(200_000)}\n`,
-    'write.py': `
+  const cwd = folder({ in: `${text(30_000)}${'long '.repeat(200_000)}\n` });
+  const write = `
 from pyspark.sql import SparkSession
-spark = SparkSession.builder.getOrCreate()
+spark = SparkSession.builder.master('local[1]').config('spark.ui.enabled', 'false').getOrCreate()
 for codec in ['deflate', 'snappy', 'lz4', 'bzip2']:
     spark.read.text('in').coalesce(1).write.text(codec, compression=codec)
     spark.read.text('in').limit(0).write.text('empty-' + codec, compression=codec)
 spark.sql("select * from values (1, 'a/b=c: 5%'), (2, null), (3, 'é+') as t(id, _key)").write.partitionBy('_key').parquet('table')
-`,
-  });
-  sh(cwd, 'spark-submit --master local[1] --conf spark.ui.enabled=false write.py', {
-    SPARK_LOCAL_IP: '127.0.0.1',
-    LC_ALL: 'C.UTF-8',
-  });
+`;
+  python(cwd, write);
   for (const codec of ['deflate', 'snappy', 'lz4', 'bzip2']) {
     const read = await readAll(cwd, [codec, `empty-${codec}`], LINES);
     expect([codec, `${read.join('\n')}\n` === readFileSync(join(cwd, 'in'), 'utf8')]).toEqual([codec, true]);

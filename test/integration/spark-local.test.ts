@@ -5,7 +5,6 @@ import { folder } from '../support/mr.js';
 import {
   expectNativeResult,
   expectSuccess,
-  fixture,
   inMatrix,
   inputs,
   JOBS,
@@ -15,7 +14,7 @@ import {
 
 jest.setTimeout(300_000);
 
-const ALL = [...JOBS, ['a pipeline', [fixture('pipeline.mjs'), '--split-size', '400KiB']]];
+const ALL = [...JOBS, ['a pipeline', ['pipeline.mjs', '--split-size', '400KiB']]];
 const CASES = [...ALL.map((job) => ['local[2]', ...job]), ...inMatrix(ALL.map((job) => [LOCAL_CLUSTER, ...job]))];
 
 test.each(CASES)("in %s, %s gives the native engine's bytes and counters", async (master, name, args) => {

@@ -16,6 +16,7 @@ export const inputs = () =>
     'events.jsonl': lines(20_000, (i) => JSON.stringify({ user: `u${i % 97}`, ts: (i * 7919) % 100_003 })),
     'users.csv': `id,name\n${lines(100, (i) => `u${i},"User, ${i}"`)}`,
     'the gap #1.txt': '600',
+    'pipeline.mjs': readFileSync(fixture('pipeline.mjs')),
   });
 
 const SMALL_TASKS = '-r 2 --split-size 400KiB';
