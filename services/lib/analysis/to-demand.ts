@@ -8,6 +8,7 @@ type RowFunction = (row: never, context: never) => unknown;
 const STRAYED = Symbol('strayed');
 
 export function toDemand({ fields, changes }: Need, tests: readonly FieldTest[] = []): Demand {
+  if (fields === 'all' && changes !== 'all' && changes.length === 0) return { fields, shareable: 'all', tests };
   const unchanged =
     fields === 'all' || changes === 'all' ? [] : Object.keys(fields).filter((field) => !changes.includes(field));
   return { fields: toFieldUse(fields), shareable: new Set(unchanged), tests };

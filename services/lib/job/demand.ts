@@ -5,9 +5,13 @@ export type FieldUse = 'all' | ReadonlyMap<string, FieldUse>;
 export interface Demand {
   fields: FieldUse;
   /** Top-level fields whose values the code neither changes nor lets out, so rows may share one Date or array. */
-  shareable?: ReadonlySet<string>;
+  shareable?: 'all' | ReadonlySet<string>;
   /** The code drops each row that fails one of these, before it does anything else with it. */
   tests?: readonly FieldTest[];
+}
+
+export function isShareable({ shareable }: Partial<Demand> = {}, field: string): boolean {
+  return shareable === 'all' || shareable?.has(field) === true;
 }
 
 /** A pure test of one top-level field. If it throws, the row must be given to the code, which will throw too. */

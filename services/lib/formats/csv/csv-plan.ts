@@ -1,4 +1,5 @@
 import { parseColumns } from '../../job/column-types.js';
+import { isShareable } from '../../job/demand.js';
 import type { InputFile } from '../../job/spec.js';
 import { suggest } from '../../job/suggest.js';
 import { unreadable } from '../byte-ranges.js';
@@ -38,7 +39,7 @@ function fieldNames(header: readonly string[]): string[] {
 }
 
 function compile(layout: CsvLayout, names: string[], options: ReadOptions): RowPlan {
-  const { fields: wanted = 'all', shareable } = options.demand ?? {};
+  const { fields: wanted = 'all' } = options.demand ?? {};
   const typed = new Map(parseColumns(options.types ?? {}).map(({ name, type }) => [name, type]));
   const readText = cellReader(layout.dialect);
   const code = new RowCode();
@@ -54,7 +55,10 @@ function compile(layout: CsvLayout, names: string[], options: ReadOptions): RowP
     const read: TapeReader = convert
       ? (scanner, cell) => convert(readText(scanner, cell), (scanner.words[cell + CELL_TAG] & QUOTED) !== 0)
       : readText;
-    const value = code.value({ index, type, isShareable: shareable?.has(name), read }, readyTags(node.kind));
+    const value = code.value(
+      { index, type, isShareable: isShareable(options.demand, name), read },
+      readyTags(node.kind),
+    );
     if (type || layout.names[column] !== '') fields.push({ name, value });
     else
       nameless += `if (${code.word(index, CELL_START)} < ${code.word(index, CELL_END)}) ${code.assignment(name, value)}`;

@@ -1,5 +1,5 @@
 import { type Column, type ColumnType, parseColumns } from '../../job/column-types.js';
-import type { FieldUse } from '../../job/demand.js';
+import { type FieldUse, isShareable } from '../../job/demand.js';
 import { BadRecord, type ReadOptions } from '../format.js';
 import { cachedPlan, nodeFor, readyTags, RowCode, type RowPlan, type TapeReader } from '../scan/row-code.js';
 import type { PlanNode, Scanner } from '../scan/scanner.js';
@@ -95,7 +95,7 @@ class Planner {
         use: inner,
         type: own,
         convert: own && valueConverter({ name: prefix + name, type: own }, options),
-        isShareable: index === 0 && options.demand?.shareable?.has(name),
+        isShareable: index === 0 && isShareable(options.demand, name),
         prefix: `${prefix}${name}.`,
       };
       const isAlwaysThere = own !== undefined && !(index === 0 && options.supplied?.has(name));

@@ -1,6 +1,6 @@
 // Chooses the fields that a row gets, and the columns that must be read for them.
 import { type ColumnType, parseColumns } from '../../job/column-types.js';
-import type { FieldUse } from '../../job/demand.js';
+import { type FieldUse, isShareable } from '../../job/demand.js';
 import type { InputFile } from '../../job/spec.js';
 import { suggest } from '../../job/suggest.js';
 import { unreadable } from '../byte-ranges.js';
@@ -47,7 +47,7 @@ export function chooseFields(file: InputFile, schema: Schema, options: ReadOptio
 
 export async function openField(field: ChosenField, file: OpenFile, options: ReadOptions): Promise<OpenField> {
   const { name, shape, type } = field;
-  const shareable = options.demand?.shareable?.has(name) ?? false;
+  const shareable = isShareable(options.demand, name);
   const convert = type && valueConverter({ name, type }, options);
   const conversion = convert && shape.kind === 'leaf' ? conversionOf(shape, type, convert, options) : undefined;
   const columns: Column[] = [];

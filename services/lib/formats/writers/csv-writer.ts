@@ -2,7 +2,9 @@ import { encodeSchema } from '../../job/table-schema.js';
 import { KiB } from '../../job/units.js';
 import { ByteWriter } from '../../records/bytes.js';
 import type { ByteSink, RecordWriter } from '../format.js';
+import { CompiledRows } from './compiled-rows.js';
 import { CsvCells, type CsvColumn, csvColumn } from './csv-cells.js';
+import { csvRowCode } from './csv-row-code.js';
 import type { DeclaredTypes, WriteOptions } from './declared-types.js';
 import { oneLine } from './line-writers.js';
 import type { TableColumns } from './table-columns.js';
@@ -20,6 +22,9 @@ export class CsvWriter implements RecordWriter {
   private readonly columns: CsvColumn[] = [];
   private readonly cells: CsvCells;
   private readonly delimiter: number;
+  private readonly compiled = new CompiledRows(() =>
+    csvRowCode(this.table.names, this.columns, this.cells, this.delimiter),
+  );
   private header: readonly string[] = [];
   private headerLine = Buffer.alloc(0);
   private hasRows = false;
@@ -46,7 +51,10 @@ export class CsvWriter implements RecordWriter {
   }
 
   record(record: unknown): void {
-    if (typeof record !== 'string') return this.writeRow(this.table.cellsOf(record));
+    if (typeof record !== 'string') {
+      const start = this.compiled.write(record);
+      return start >= 0 ? this.endRow(start) : this.writeRow(this.table.cellsOf(record));
+    }
     this.hasFinishedLines = true;
     this.checkHeaderHolds();
     appendUtf8(this.cells.out, oneLine(record));

@@ -35,8 +35,8 @@ export class Column {
   private required = false;
   /** Which entries are null. Most columns have none, and then a value costs nothing here. */
   private readonly nulls: number[] = [];
-  private entries = 0;
-  private leaf?: LeafValues;
+  entries = 0;
+  leaf?: LeafValues;
   private item?: Column;
   private readonly lengths: number[] = [];
   private fields?: Fields;
@@ -139,7 +139,7 @@ export class Column {
 /** The columns of a struct, or of a whole table. */
 export class Fields {
   entries = 0;
-  private readonly columns: Column[] = [];
+  readonly columns: Column[] = [];
 
   constructor(
     readonly table: TableColumns,

@@ -103,10 +103,12 @@ export class LeafValues {
     out.position += out.bytes.write(hex.padStart(2 * width, '0'), out.position, 'hex');
   }
 
-  private text(text: string): void {
+  /** Returns how many bytes it took. The caller counts the value. */
+  text(text: string): number {
     const { out } = this;
     const start = (out.position += 4);
     if (!appendUtf8(out, text)) throw scalars.halfPair(this.scalar.column);
     out.view.setInt32(start - 4, out.position - start, true);
+    return out.position - start + 4;
   }
 }

@@ -2,11 +2,13 @@ import { encodeSchema, type StoredField, type StoredType, writtenAs } from '../.
 import { MiB } from '../../../job/units.js';
 import type { ByteSink, RecordWriter } from '../../format.js';
 import type { Compress } from '../codecs.js';
+import { CompiledRows } from '../compiled-rows.js';
 import type { DeclaredTypes, WriteOptions } from '../declared-types.js';
 import { type Chunk, encodeChunk } from './column-chunk.js';
 import { Column, Fields } from './column.js';
 import { encodeFooter, MAGIC, type RowGroup } from './file-footer.js';
 import { rowLevels } from './levels.js';
+import { parquetRowCode } from './row-code.js';
 
 const ROW_GROUP_BYTES = 16 * MiB;
 const ROW_GROUP_ROWS = 2 ** 17;
@@ -19,6 +21,7 @@ const PLACEHOLDER_NAMES = ['key'];
  */
 export class ParquetFileWriter implements RecordWriter {
   private readonly fields: Fields;
+  private readonly compiled = new CompiledRows(() => parquetRowCode(this.fields.table.names, this.fields.columns));
   private groupBytes = 0;
   /** The size of the last row group, if its buffers were kept for the next. */
   private keptBytes = 0;
@@ -47,11 +50,14 @@ export class ParquetFileWriter implements RecordWriter {
   }
 
   pair(key: unknown, value: unknown): void {
-    this.add(this.fields.table.cellsOfPair(key, value));
+    this.added(this.fields.add(this.fields.table.cellsOfPair(key, value)));
   }
 
   record(record: unknown): void {
-    this.add(this.fields.table.cellsOf(record));
+    const { fields } = this;
+    const bytes = this.compiled.write(record);
+    if (bytes >= 0) fields.entries++;
+    this.added(bytes >= 0 ? bytes : fields.add(fields.table.cellsOf(record)));
   }
 
   /** Ends the row group. */
@@ -76,8 +82,8 @@ export class ParquetFileWriter implements RecordWriter {
     });
   }
 
-  private add(cells: readonly unknown[]): void {
-    this.groupBytes += this.fields.add(cells);
+  private added(rowBytes: number): void {
+    this.groupBytes += rowBytes;
     if (this.groupBytes >= ROW_GROUP_BYTES || this.fields.entries === ROW_GROUP_ROWS) this.writeGroup(false);
   }
 
