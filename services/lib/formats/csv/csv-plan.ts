@@ -10,7 +10,7 @@ import { CELL_END, CELL_START, CELL_TAG, QUOTED } from '../scan/tape.js';
 import { textConverter } from '../types/convert.js';
 import { spellingOf } from '../types/spelling.js';
 import { cellReader } from './dialect.js';
-import type { CsvLayout } from './layout.js';
+import { type CsvLayout, LAYOUT_HINT } from './layout.js';
 
 /** The cells to take from each row, and how to make an object of them. */
 export function csvPlan(layout: CsvLayout, options: ReadOptions, file: InputFile): RowPlan {
@@ -19,7 +19,9 @@ export function csvPlan(layout: CsvLayout, options: ReadOptions, file: InputFile
   const unknown = Object.keys(types).find((name) => !names.includes(name) && !supplied?.has(name));
   if (unknown !== undefined && names.length > 0) {
     const lacking = options.columns ? 'columns lacks' : 'its header lacks';
-    throw unreadable(file, `types has the column "${unknown}", which ${lacking}`, suggest(unknown, names));
+    const mayBeTitle = !options.columns && !Object.keys(types).some((name) => names.includes(name));
+    const hint = `${suggest(unknown, names)}${mayBeTitle ? ` ${LAYOUT_HINT}` : ''}`;
+    throw unreadable(file, `types has the column "${unknown}", which ${lacking}`, hint);
   }
   const basis = ['csv', layout.names, layout.dialect, types, spellingOf(options), demand?.fields, demand?.shareable];
   return cachedPlan(basis, () => compile(layout, names, options));

@@ -51,6 +51,9 @@ function advice(text: string): string {
   if (/^\d{9,14}$/.test(text)) {
     return "For seconds since 1970, set the input option dateFormat: '%s'; for milliseconds, '%Q'.";
   }
+  if (/^\d{5}([.,]\d+)?$/.test(text)) {
+    return "No dateFormat reads a spreadsheet's count of days. Save the column as dates, or make it a 'number' in types.";
+  }
   likelyReaders ??= LIKELY_FORMATS.map((format) => [format, formatReader(format)]);
   const fitting = likelyReaders.filter(([, read]) => Number.isFinite(read(text)?.ms)).map(([format]) => `'${format}'`);
   if (fitting.length > 0) return `Set the input option dateFormat, perhaps to ${fitting.join(' or ')}.`;
