@@ -128,3 +128,8 @@ export interface Description {
 export function definitionIn(value: unknown): Definition | undefined {
   return (value as { [DEFINITION]?: Definition } | null | undefined)?.[DEFINITION];
 }
+
+/** Whether a call of it can be left out unseen. */
+export function hasNoEffect({ use, takesContext }: CodeRef): boolean {
+  return use!.pure && !takesContext;
+}

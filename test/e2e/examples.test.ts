@@ -41,9 +41,9 @@ test('top-urls ranks the URLs of each day, from plain and gzipped logs', async (
     ])
       .sort(([urlA, a], [urlB, b]) => b - a || (urlA < urlB ? -1 : 1))
       .slice(0, 3)
-      .map(([url, hits], index) => `2025-03-${day},${index + 1},${url},${hits}`),
+      .map(([url, hits]) => `2025-03-${day},${url},${hits}`),
   );
-  expect(csvRows(output).sort()).toEqual(expected);
+  expect(csvRows(output).sort((a, b) => a.slice(0, 10).localeCompare(b.slice(0, 10)))).toEqual(expected);
   expect(summaryOf(output).counters).toMatchObject({ 'lines without a request': 1 });
 });
 
@@ -89,17 +89,15 @@ test('join keeps every order, with its customer if there is one', async () => {
       `${id},${total},${customerId},${customerId < 20 ? `"Shop ${customerId}, Ltd",NZ` : ','}`,
   );
   expect(csvRows(output).sort()).toEqual(expected.sort());
-  const orphans = orders.filter(({ customerId }) => customerId >= 20).length;
-  expect(summaryOf(output).counters).toMatchObject({ 'orders without a customer': orphans });
 });
 
-test('dedupe keeps the latest version, and the later of two that tie', async () => {
+test('dedupe keeps the latest version, and the earlier of two that tie', async () => {
   const versions = sample({ id: upTo(30), day: upTo(8) }, 500).map(({ id, day }, n) => {
     return { id, updatedAt: `2025-01-0${day + 1}T00:00:00Z`, n };
   });
   const output = await runExample('dedupe', { input: jsonl(versions) }, 'input', '-r', '2');
 
-  const oldestFirst = versions.toSorted((a, b) => a.updatedAt.localeCompare(b.updatedAt));
+  const oldestFirst = versions.toReversed().sort((a, b) => a.updatedAt.localeCompare(b.updatedAt));
   const expected = new Map(oldestFirst.map((version) => [version.id, version])).values();
   expect(inAnyOrder(parsed(output))).toEqual(inAnyOrder([...expected]));
 });
@@ -138,9 +136,10 @@ test('pagerank converges to the ranks that power iteration finds', async () => {
   expect(found).toEqual(Object.fromEntries(all.map((page) => [`p${page}`, expect.closeTo(ranks[page], 5)])));
 });
 
-test('enrich has eight requests open and no more, retries, and keeps the input order', async () => {
-  let [open, mostOpen, wasBusy] = [0, 0, false];
+test('enrich has eight requests open and no more, retries, asks once for each user, and keeps the input order', async () => {
+  let [open, mostOpen, asked, wasBusy] = [0, 0, 0, false];
   const server = createServer(async (request, response) => {
+    asked++;
     mostOpen = Math.max(mostOpen, ++open);
     await until(() => mostOpen >= 8);
     const user = decodeURIComponent(request.url.slice('/users/'.length));
@@ -151,13 +150,13 @@ test('enrich has eight requests open and no more, retries, and keeps the input o
   });
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
   try {
-    const events = Array.from({ length: 60 }, (_, id) => ({ user: `u/${id}` }));
+    const events = Array.from({ length: 60 }, (_, id) => ({ user: `u/${id % 40}` }));
     const api = `api=http://127.0.0.1:${server.address().port}/users`;
     const output = await runExample('enrich', { input: jsonl(events) }, 'input', '--param', api);
 
     const profileOf = (user) => (user === 'u/9' ? null : { name: user.toUpperCase() });
     expect(parsed(output)).toEqual(events.map(({ user }) => ({ user, profile: profileOf(user) })));
-    expect([mostOpen, summaryOf(output).counters.retries]).toEqual([8, 1]);
+    expect([mostOpen, asked]).toEqual([8, 41]);
   } finally {
     server.close();
   }

@@ -1,7 +1,7 @@
 // What each operator needs of its inputs' rows, given what is needed of its own.
 import { changesAnything, mergeNeeds, type Need, needBefore, NOTHING } from '../../lib/analysis/needs.js';
 import { reading, readingAll, withoutFields } from '../../lib/analysis/needs.js';
-import type { Aggregate, CodeRef, Join, Named, Selector } from '../operators.js';
+import { type Aggregate, type CodeRef, hasNoEffect, type Join, type Named, type Selector } from '../operators.js';
 import type { Side } from '../steps.js';
 import type { LogicalNode } from './logical-plan.js';
 import { addsRightFields, rightNames } from './shapes.js';
@@ -100,7 +100,7 @@ export function carriedBy(join: Join, side: Side, need: Need): Need {
 /** A function whose field nobody reads is left out, unless it may do more than give that field. */
 export function neededFields(fields: Named<CodeRef>, need: Need): Named<CodeRef> {
   const isRead = (field: string): boolean => need.fields === 'all' || Object.hasOwn(need.fields, field);
-  return fields.filter(([field, { use, takesContext }]) => isRead(field) || !use!.pure || takesContext);
+  return fields.filter(([field, code]) => isRead(field) || !hasNoEffect(code));
 }
 
 export function oldNames(names: Named<string>, field: string): string[] {

@@ -26,7 +26,7 @@ export interface Accumulator<State = unknown> {
 }
 
 class Count implements Accumulator<number> {
-  protected counts = new Float64Array(0);
+  counts = new Float64Array(0);
 
   open(slot: number): void {
     this.counts = withRoom(this.counts, slot);
@@ -83,8 +83,8 @@ export class ValueCounts extends Count {
 type Total = number | bigint;
 
 abstract class Totals {
-  protected totals = new Float64Array(0);
-  protected counts = new Float64Array(0);
+  totals = new Float64Array(0);
+  counts = new Float64Array(0);
   private readonly exact = new Map<number, bigint>();
 
   open(slot: number): void {

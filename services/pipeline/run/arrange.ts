@@ -4,7 +4,6 @@ import type { Grouping } from '../../lib/records/grouping.js';
 import { pluginError } from '../../task/plugin-errors.js';
 import type { Arrangement, RootStep } from '../steps.js';
 import { BestRows, FirstRows } from './best-rows.js';
-import { rowOf } from './code.js';
 import { promiseRefusal, titleOf } from './flow.js';
 import { withGroups } from './grouped-input.js';
 import { survivesAsKey, toKey } from './keys.js';
@@ -87,11 +86,10 @@ export function mapGroups(step: RootStep & { kind: 'map-groups' }, task: StepCon
   const { board } = attempt.task;
   const convert = task.functionOf(step.code);
   const unpack = unpacker(step.layout, task);
-  const keyOf = task
-    .code()
-    .compile<(parts: unknown) => unknown>(
-      `(parts) => { ${rowOf(step.names.map((name, part) => [name, `parts[${part}]`]))} return made; }`,
-    );
+  const code = task.code();
+  const keyOf = code.compile<(parts: unknown) => unknown>(
+    `(parts) => { ${code.rowOf(step.names.map((name, part) => [name, `parts[${part}]`]))} return made; }`,
+  );
   return withGroups(groupingOf(step), task, async (groups) => {
     board.begin('reduce');
     while (groups.nextGroup()) {

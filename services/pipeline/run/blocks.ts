@@ -135,8 +135,8 @@ export function joinBlocks(blocks: readonly Block[], columns: number): Block {
       numbers.set(ownNumbers, start);
       if (typeof ownTags === 'number') tags.fill(ownTags, start, start + rows);
       else tags.set(ownTags, start);
-      if (ownTags !== NUMBER)
-        for (let row = start; row < start + rows; row++) if (tags[row] === ENCODED) numbers[row] += byteOffset;
+      if (ownTags === ENCODED || typeof ownTags !== 'number')
+        moveEncoded(numbers, tags, start, start + rows, byteOffset);
       start += rows;
       byteOffset += bytes.length;
     }
@@ -149,4 +149,8 @@ export function joinBlocks(blocks: readonly Block[], columns: number): Block {
     Buffer.concat(blocks.map(([, bytes]) => bytes)),
     Array.from({ length: columns }, (_, place) => joinColumn(place)),
   ];
+}
+
+function moveEncoded(numbers: Numbers, tags: Uint8Array, start: number, end: number, byteOffset: number): void {
+  for (let row = start; row < end; row++) if (tags[row] === ENCODED) numbers[row] += byteOffset;
 }

@@ -5,6 +5,8 @@ import type { CodeRef, Selector } from '../operators.js';
 import { setProperty } from '../../lib/records/value-decoder.js';
 
 const MAX_KEPT = 4096;
+const MAX_SHAPES = 64;
+const MAX_FIELDS_OF_SHAPE = 30;
 
 /** By source, so that later tasks run code that is already optimised. */
 const kept = new Map<string, (...bindings: unknown[]) => unknown>();
@@ -13,10 +15,7 @@ export type Row = Record<string, unknown>;
 export type Call = (...values: unknown[]) => unknown;
 
 export class Code {
-  private readonly bindings = new Map<string, unknown>([
-    ['own', ownField],
-    ['present', withoutUndefined],
-  ]);
+  private readonly bindings = new Map<string, unknown>([['own', ownField]]);
 
   constructor(
     /** Tells apart steps whose source is the same. */
@@ -42,15 +41,27 @@ export class Code {
     return typeof by === 'string' ? fieldOf('row', by) : this.call(by, 'row');
   }
 
+  /** Statements that make `made`: a row with these fields, less those whose value is undefined. */
+  rowOf(fields: readonly (readonly [name: string, expression: string])[]): string {
+    const names = fields.map(([name]) => name);
+    const values = names.map((_, place) => `field${place}`);
+    const partial = this.bind(new PartialRows(names));
+    const lacking =
+      names.length > MAX_FIELDS_OF_SHAPE
+        ? `${partial}.makeAny(${values.join()})`
+        : `(${partial}.missing === missing || ${partial}.lack(missing), ${partial}.make(${values.join()}))`;
+    return `${fields.map(([, expression], place) => `const ${values[place]} = ${expression};`).join('\n')}
+      const missing = ${values.map((value, place) => `(${value} === undefined ? ${1 << place} : 0)`).join(' | ') || '0'};
+      let made = missing === 0 ? ${literalOf(names)} : ${lacking};`;
+  }
+
   /** The value of `expression`, which may use the bound names and those of `named`. */
   compile<Compiled>(expression: string, named: Record<string, unknown> = {}): Compiled {
     const bindings = [...this.bindings, ...Object.entries(named)];
     const names = bindings.map(([name]) => name).join();
     // Constants, which V8 can fold into the code where it cannot fold parameters.
     const source = `'use strict'; /* ${this.owner} */ const [${names}] = bindings; return ${expression};`;
-    if (kept.size >= MAX_KEPT) kept.clear();
-    if (!kept.has(source)) kept.set(source, new Function('bindings', source) as () => unknown);
-    return kept.get(source)!(bindings.map(([, value]) => value)) as Compiled;
+    return compiled(source)(bindings.map(([, value]) => value)) as Compiled;
   }
 }
 
@@ -58,15 +69,49 @@ export function fieldOf(row: string, name: string): string {
   return name in Object.prototype ? `own(${row}, ${JSON.stringify(name)})` : `${row}?.[${JSON.stringify(name)}]`;
 }
 
-/** Statements that make `made`: a row with these fields, less those whose value is undefined. */
-export function rowOf(fields: readonly (readonly [name: string, expression: string])[]): string {
+function literalOf(names: readonly string[], isPresent: (place: number) => boolean = () => true): string {
   // Only a computed "__proto__" makes a field.
   const key = (name: string): string => (name === '__proto__' ? '["__proto__"]' : JSON.stringify(name));
-  const values = fields.map(([, expression], place) => `const field${place} = ${expression};`);
-  const lacksAny = fields.map((_, place) => `field${place} === undefined`).join(' || ') || 'false';
-  return `${values.join('\n')}
-    let made = { ${fields.map(([name], place) => `${key(name)}: field${place}`).join()} };
-    if (${lacksAny}) made = present(made);`;
+  return `{ ${names.flatMap((name, place) => (isPresent(place) ? `${key(name)}: field${place}` : [])).join()} }`;
+}
+
+function compiled(source: string): (...bindings: unknown[]) => unknown {
+  if (kept.size >= MAX_KEPT) kept.clear();
+  if (!kept.has(source)) kept.set(source, new Function('bindings', source) as () => unknown);
+  return kept.get(source)!;
+}
+
+/**
+ * Makes the rows that lack some of their fields, with a literal for each set that is missing. Most lack the same ones:
+ * a join's rows are asked for the fields that only a later join brings.
+ */
+class PartialRows {
+  /** A bit for each field that the rows of `make` lack. */
+  missing = 0;
+  make?: Call;
+  private readonly makers = new Map<number, Call>();
+
+  constructor(private readonly names: readonly string[]) {}
+
+  lack(missing: number): void {
+    const { names, makers } = this;
+    if (!makers.has(missing) && makers.size < MAX_SHAPES) {
+      const literal = literalOf(names, (place) => (missing & (1 << place)) === 0);
+      makers.set(
+        missing,
+        compiled(`return (${names.map((_, place) => `field${place}`).join()}) => (${literal});`)() as Call,
+      );
+    }
+    this.missing = missing;
+    this.make = makers.get(missing) ?? this.makeAny;
+  }
+
+  readonly makeAny = (...values: unknown[]): Row => {
+    const row: Row = {};
+    for (const [place, name] of this.names.entries())
+      if (values[place] !== undefined) setProperty(row, name, values[place]);
+    return row;
+  };
 }
 
 /** Only such a row can be cut down to some of its fields. */
@@ -74,10 +119,4 @@ export const IS_RECORD = `typeof row === 'object' && row !== null && !Array.isAr
 
 function ownField(row: Row | null | undefined, name: string): unknown {
   return Object.hasOwn(row ?? {}, name) ? row![name] : undefined;
-}
-
-function withoutUndefined(row: Row): Row {
-  const rest: Row = {};
-  for (const name in row) if (row[name] !== undefined) setProperty(rest, name, row[name]);
-  return rest;
 }

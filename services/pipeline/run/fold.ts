@@ -9,7 +9,7 @@ import { pluginError } from '../../task/plugin-errors.js';
 import type { Aggregate } from '../operators.js';
 import type { Folding } from '../steps.js';
 import { type Accumulator, accumulatorFor, notANumber, ValueCounts } from './accumulators.js';
-import { type Code, rowOf } from './code.js';
+import type { Code } from './code.js';
 import { titleOf } from './flow.js';
 import { withGroups } from './grouped-input.js';
 import { KeyTable, withRoom } from './key-table.js';
@@ -119,7 +119,7 @@ export function fold(folding: Folding, task: StepContext): Push {
         slot = groups.add();
         if (slot === partial.opened) { ${each((_, place) => `${names[place]}.open(slot);`)} partial.open(slot); }
         ${each(({ fold: steps }, place) => (steps ? `if (value${place}) ${names[place]}.add(slot, ${code.call(steps.add, `${names[place]}.stateOf(slot)`, 'row')});` : ''))}
-        ${each(({ kind }, place) => (kind === 'fold' ? '' : `if (value${place} !== undefined && value${place} !== null) ${names[place]}.add(slot, value${place});`))}
+        ${each(({ kind }, place) => addStatement(kind, names[place], `value${place}`))}
       } catch (thrown) { return flow.bad(operator, thrown, row); }
       partial.isLive[slot] = 1;
       if ((meter.rows & 63) === 0 && held.heapBytes + groups.heapBytes > memoryBytes) partial.flush();
@@ -133,6 +133,15 @@ export function fold(folding: Folding, task: StepContext): Push {
       refuse,
     },
   );
+}
+
+/** Counts and sums are written out, since V8 inlines only so many calls, and boxes each number that it passes to another. */
+function addStatement(kind: Aggregate['kind'], accumulator: string, value: string): string {
+  if (kind === 'fold') return '';
+  const count = `${accumulator}.counts[slot]++;`;
+  const add = `if (${value} !== undefined && ${value} !== null) ${kind === 'count' ? count : `${accumulator}.add(slot, ${value});`}`;
+  if (kind !== 'sum' && kind !== 'mean') return add;
+  return `if (typeof ${value} === 'number') { ${accumulator}.totals[slot] += ${value}; ${count} } else ${add}`;
 }
 
 function valueStatement(code: Code, { kind, of, where }: Aggregate, place: number): string {
@@ -199,7 +208,7 @@ export function finishFold(folding: Folding, task: StepContext, next: Push): Pro
   const rowFor = code.compile<(key: unknown, states: unknown[], lanes?: Lane[]) => unknown>(
     `(key, states, lanes) => {
       const parts = states[${aggregates.length}] ?? key;
-      ${rowOf([...keys.map(([name], part) => [name, `parts[${part}]`] as const), ...finished])}
+      ${code.rowOf([...keys.map(([name], part) => [name, `parts[${part}]`] as const), ...finished])}
       return made;
     }`,
   );

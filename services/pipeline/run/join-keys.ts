@@ -1,5 +1,6 @@
 // A join's keys: finding them, and dropping rows by them before they are stored or shuffled.
 import { types } from 'node:util';
+import type { FieldTest } from '../../lib/job/demand.js';
 import { keyTypeTally } from '../../lib/job/join-tallies.js';
 import type { RowStep } from '../steps.js';
 import { KeyTable } from './key-table.js';
@@ -29,7 +30,7 @@ export function key({ side, keys, keepsNulls }: RowStep & { kind: 'key' }, task:
     (by, part) => `part${part} = ${code.select(by)};
       if (typeof part${part} === 'number') seen[${part}] |= 1; else part${part} = normal(part${part}, ${part});`,
   );
-  return code.compile(
+  const push = code.compile<Push>(
     `(row) => {
       meter.rows++;
       ${parts.map((part) => `let ${part};`).join('')}
@@ -39,6 +40,14 @@ export function key({ side, keys, keepsNulls }: RowStep & { kind: 'key' }, task:
     }`,
     { seen, normal, next },
   );
+  const { mayMatch = [] } = next;
+  push.tests = mayMatch.flatMap((matches, part) => {
+    const field = keys[part];
+    if (typeof field !== 'string') return [];
+    const source = `(value) => typeof value !== 'number' || ((seen[${part}] |= 1), matches(value))`;
+    return { field, passes: task.code().compile<FieldTest['passes']>(source, { seen, matches }) };
+  });
+  return push;
 }
 
 function familyOf(found: unknown): number {

@@ -1,6 +1,6 @@
 // A row goes through a shuffle as an array of the fields in use, with no names.
 import type { Layout } from '../steps.js';
-import { fieldOf, IS_RECORD, rowOf } from './code.js';
+import { fieldOf, IS_RECORD } from './code.js';
 import type { StepContext } from './step-context.js';
 
 /** An expression for `row`, packed. A row that is no object goes whole, in a wrapper that tells it from an array. */
@@ -10,6 +10,7 @@ export function packed(layout: Layout): string {
 
 export function unpacker(layout: Layout, task: StepContext): (packed: unknown) => unknown {
   if (layout === 'all') return (row) => row;
-  const made = rowOf(layout.map((name, place) => [name, `fields[${place}]`]));
-  return task.code().compile(`(fields) => { if (!Array.isArray(fields)) return fields.row; ${made} return made; }`);
+  const code = task.code();
+  const made = code.rowOf(layout.map((name, place) => [name, `fields[${place}]`]));
+  return code.compile(`(fields) => { if (!Array.isArray(fields)) return fields.row; ${made} return made; }`);
 }

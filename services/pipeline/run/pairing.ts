@@ -4,7 +4,7 @@ import { MillraceError } from '../../lib/job/failure.js';
 import { setProperty } from '../../lib/records/value-decoder.js';
 import { joinedName, rightNames } from '../planner/shapes.js';
 import type { Pairing, Side } from '../steps.js';
-import { fieldOf, type Row, rowOf } from './code.js';
+import { fieldOf, type Row } from './code.js';
 import { titleOf } from './flow.js';
 import { isolator } from './isolate.js';
 import type { StepContext } from './step-context.js';
@@ -36,7 +36,8 @@ function fieldPairer(pairing: Pairing, result: readonly string[], task: StepCont
       checks.push(`if (${first} !== undefined && ${second} !== undefined) return pairAll(left, right);`);
     return [name, `${first} === undefined ? ${second} : ${first}`] as const;
   });
-  return task.code().compile(`(left, right) => { ${checks.join('\n')} ${rowOf(fields)} return made; }`, { pairAll });
+  const code = task.code();
+  return code.compile(`(left, right) => { ${checks.join('\n')} ${code.rowOf(fields)} return made; }`, { pairAll });
 }
 
 function wholePairer(pairing: Pairing, { operator, attempt }: StepContext): Pair {

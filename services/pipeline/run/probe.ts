@@ -15,11 +15,19 @@ interface HeldSide {
   /** By slot, the first row with that key; and by row, the next. `NO_SLOT` ends the list. */
   firstRows: Int32Array;
   nextRows: Int32Array;
+  /** For each part of the key, a bit for each number that it has, by the number's lowest bits. */
+  numbers: Int32Array[];
 }
+
+/** With so many, few strangers share a key's bit, while ids that come in order stay in the processor's cache. */
+const BITS_PER_KEY = 64;
+const MAX_WORDS = 2 ** 20;
+/** V8 optimises a function that is called often once, and a long loop again each time that it is entered. */
+const ROWS_PER_CALL = 256;
 
 export async function probe(step: Probe, task: StepContext, next: Push): Promise<Push> {
   const { how, held, width, layouts } = step;
-  const { columns, keys, firstRows, nextRows } = await task.shared(() => loadSide(step, task));
+  const { columns, keys, firstRows, nextRows, numbers } = await task.shared(() => loadSide(step, task));
   const code = task.code();
   const setCodes = Array.from({ length: width }, (_, part) => `codes[${part}] = keys.codeOf(key[${part}]);`).join('');
   const find = width === 1 ? 'slot = keys.findOne(keys.codeOf(key));' : `${setCodes} slot = keys.find();`;
@@ -30,7 +38,7 @@ export async function probe(step: Probe, task: StepContext, next: Push): Promise
     }`;
   const ifMatched = addsRightFields(step) ? matches : how === 'semi' ? 'next(row);' : '';
   const ifNot = how === 'anti' ? 'next(row);' : how === 'left' ? 'next(pair(row, undefined));' : '';
-  return code.compile(
+  const push = code.compile<Push>(
     `(row, key) => {
       let slot = ${NO_SLOT};
       if (key !== null) { ${find} }
@@ -38,6 +46,8 @@ export async function probe(step: Probe, task: StepContext, next: Push): Promise
     }`,
     { keys, codes: keys.codes, firstRows, nextRows, pair: pairer(step, task), next },
   );
+  if (ifNot === '') push.mayMatch = numbers.map((words) => (part) => hasBit(words, part));
+  return push;
 }
 
 async function loadSide({ from, held, width, layouts }: Probe, task: StepContext): Promise<HeldSide> {
@@ -45,15 +55,32 @@ async function loadSide({ from, held, width, layouts }: Probe, task: StepContext
   const block = joinBlocks(await broadcastRecords<Block>(from, task), count);
   const [rows] = block;
   const columns = Array.from({ length: count }, (_, place) => new Column().show(block, place));
-  const keys = new KeyTable(width, rows);
-  const firstRows = new Int32Array(rows).fill(NO_SLOT);
-  const nextRows = new Int32Array(rows);
+  const words = Math.min(MAX_WORDS, 2 ** Math.ceil(Math.log2(1 + (rows * BITS_PER_KEY) / 32)));
+  const side = {
+    columns,
+    keys: new KeyTable(width, rows),
+    firstRows: new Int32Array(rows).fill(NO_SLOT),
+    nextRows: new Int32Array(rows),
+    numbers: Array.from({ length: width }, () => new Int32Array(words)),
+  };
   // Backwards, so that each list is in input order.
-  for (let row = rows - 1; row >= 0; row--) {
-    for (let part = 0; part < width; part++) keys.codes[part] = keys.intern(columns[part].get(row));
+  for (let end = rows; end > 0; end -= ROWS_PER_CALL) index(side, Math.max(0, end - ROWS_PER_CALL), end);
+  return side;
+}
+
+function index({ columns, keys, firstRows, nextRows, numbers }: HeldSide, start: number, end: number): void {
+  for (let row = end - 1; row >= start; row--) {
+    for (let part = 0; part < keys.width; part++) {
+      const value = columns[part].get(row);
+      if (typeof value === 'number') numbers[part][(value >>> 5) & (numbers[part].length - 1)] |= 1 << value;
+      keys.codes[part] = keys.intern(value);
+    }
     const slot = keys.add();
     nextRows[row] = firstRows[slot];
     firstRows[slot] = row;
   }
-  return { columns, keys, firstRows, nextRows };
+}
+
+function hasBit(words: Int32Array, value: number): boolean {
+  return (words[(value >>> 5) & (words.length - 1)] & (1 << value)) !== 0;
 }

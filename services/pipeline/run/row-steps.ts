@@ -1,15 +1,18 @@
 // The steps that turn a row into none, one or several, with no waiting.
+import { DAY_MS } from '../../lib/job/units.js';
 import { preview } from '../../lib/job/field-checks.js';
 import { setProperty } from '../../lib/records/value-decoder.js';
-import type { CodeRef, Named } from '../operators.js';
+import { type CodeRef, hasNoEffect, type Named } from '../operators.js';
 import { oldNames } from '../planner/input-needs.js';
 import type { RowStep } from '../steps.js';
-import { type Code, fieldOf, IS_RECORD, type Row, rowOf } from './code.js';
+import { type Code, fieldOf, IS_RECORD, type Row } from './code.js';
 import { promiseRefusal } from './flow.js';
 import { hashText, mix } from './keys.js';
 import type { Push, StepContext } from './step-context.js';
 
 type StepOf<Kind> = RowStep & { kind: Kind };
+
+const REMEMBERED_DAYS = 4096;
 
 const SKIP_ROW = 'catch (thrown) { return flow.bad(operator, thrown, row); }';
 
@@ -37,7 +40,24 @@ export function map(step: { code: CodeRef }, task: StepContext, next: Push): Pus
 
 export function filter(step: { code: CodeRef }, task: StepContext, next: Push): Push {
   const code = task.code();
-  return pushOf(code, next, `${resultOf(code, step.code)} if (result) next(row);`);
+  const [field, ...others] =
+    hasNoEffect(step.code) && step.code.use!.fields !== 'all' ? Object.keys(step.code.use!.fields) : [];
+  if (field === undefined || others.length > 0)
+    return pushOf(code, next, `${resultOf(code, step.code)} if (result) next(row);`);
+  // Comparing Dates is slow, and a pure function of one field says the same of the same day.
+  const body = `const value = ${fieldOf('row', field)};
+    const time = value instanceof Date ? value.getTime() : NaN;
+    const slot = (time / ${DAY_MS}) & ${REMEMBERED_DAYS - 1};
+    if (times[slot] !== time) {
+      ${resultOf(code, step.code)}
+      times[slot] = time;
+      verdicts[slot] = result ? 1 : 0;
+    }
+    if (verdicts[slot] === 1) next(row);`;
+  return pushOf(code, next, body, {
+    times: new Float64Array(REMEMBERED_DAYS).fill(NaN),
+    verdicts: new Uint8Array(REMEMBERED_DAYS),
+  });
 }
 
 export function flatMap(step: { code: CodeRef }, task: StepContext, next: Push): Push {
@@ -76,7 +96,7 @@ export function extend({ fields, layout }: StepOf<'extend'>, task: StepContext, 
   const made =
     layout === 'all'
       ? `const made = { ...row, ${[...values].map(([name, value]) => `[${JSON.stringify(name)}]: ${value}`).join()} };`
-      : rowOf(layout.map((name) => [name, values.get(name) ?? fieldOf('row', name)]));
+      : code.rowOf(layout.map((name) => [name, values.get(name) ?? fieldOf('row', name)]));
   const body = `${[...values.values()].map((value) => `let ${value};`).join('')}
     try { if (!(${IS_RECORD})) refuseRow(row); ${calls.join('\n')} } ${SKIP_ROW}
     ${[...values.values()].map(refusePromise).join('\n')}
@@ -86,9 +106,10 @@ export function extend({ fields, layout }: StepOf<'extend'>, task: StepContext, 
 
 export function rename({ names, layout }: StepOf<'rename'>, task: StepContext, next: Push): Push {
   const source = (name: string): string => oldNames(names, name).map((old) => fieldOf('row', old))[0] ?? 'undefined';
-  const made = layout === 'all' ? 'const made = renamed(row);' : rowOf(layout.map((name) => [name, source(name)]));
+  const code = task.code();
+  const made = layout === 'all' ? 'const made = renamed(row);' : code.rowOf(layout.map((name) => [name, source(name)]));
   const body = `try { if (!(${IS_RECORD})) refuseRow(row); } ${SKIP_ROW} ${made} next(made);`;
-  return pushOf(task.code(), next, body, { refuseRow, renamed: renamer(names) });
+  return pushOf(code, next, body, { refuseRow, renamed: renamer(names) });
 }
 
 function renamer(pairs: Named<string>): (row: Row) => Row {
@@ -104,8 +125,9 @@ function renamer(pairs: Named<string>): (row: Row) => Row {
 }
 
 export function select({ fields }: StepOf<'select'>, task: StepContext, next: Push): Push {
-  const made = rowOf(fields.map((name) => [name, fieldOf('row', name)]));
-  return pushOf(task.code(), next, `try { if (!(${IS_RECORD})) refuseRow(row); } ${SKIP_ROW} ${made} next(made);`, {
+  const code = task.code();
+  const made = code.rowOf(fields.map((name) => [name, fieldOf('row', name)]));
+  return pushOf(code, next, `try { if (!(${IS_RECORD})) refuseRow(row); } ${SKIP_ROW} ${made} next(made);`, {
     refuseRow,
   });
 }

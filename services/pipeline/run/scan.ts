@@ -35,7 +35,11 @@ export async function scan(step: Scan, task: StepContext, next: Push, numbersRow
   };
 
   const readSplit = async (split: Split, limit: number): Promise<void> => {
-    const cursor = await openSplit(split, readOptions(step, options, task, limit < Infinity), storage);
+    const cursor = await openSplit(
+      split,
+      readOptions(step, options, task, limit < Infinity ? undefined : next),
+      storage,
+    );
     open.push(cursor);
     flow.reading = { split, cursor };
     context.file = split.path;
@@ -85,18 +89,18 @@ function pumpFor({ format }: ReadOptions, task: StepContext, next: Push): Pump {
   );
 }
 
-/** `isLimited` if only the first records are wanted, which a reader's own filtering would change. */
+/** With no `next`, only the first records are wanted, which a reader's own filtering would change. */
 function readOptions(
   { need, filter, folderFilters }: Scan,
   options: ReadOptions,
   task: StepContext,
-  isLimited: boolean,
+  next: Push | undefined,
 ): ReadOptions {
   const { attempt, exchange, context } = task;
   const { scratch } = attempt.task;
   const hasFields = options.format !== 'file' && options.format !== 'lines';
   const tests =
-    filter && !isLimited ? toFieldTests(filter.use!, task.functionOf(filter), { params: context.params }) : [];
+    filter && next ? toFieldTests(filter.use!, task.functionOf(filter), { params: context.params }) : next?.tests;
   return {
     ...options,
     scratch,

@@ -25,16 +25,15 @@ export async function storeHashes(_: unknown, task: StepContext): Promise<Push> 
   };
 }
 
-export async function sift({ from }: RowStep & { kind: 'sift' }, task: StepContext, next: Push): Promise<Push> {
+export async function sift({ from, width }: RowStep & { kind: 'sift' }, task: StepContext, next: Push): Promise<Push> {
   const words = await task.shared(async () => filterOf(await broadcastRecords<Int32Array>(from, task)));
-  return task.code().compile(
-    `(row, key) => {
-      const hash = hashKey(key);
-      const bits = bitsOf(hash);
-      if ((words[hash & (words.length - 1)] & bits) === bits) next(row, key);
-    }`,
-    { words, hashKey, bitsOf, next },
-  );
+  const mayMatch = (key: unknown): boolean => {
+    const hash = hashKey(key);
+    const bits = bitsOf(hash);
+    return (words[hash & (words.length - 1)] & bits) === bits;
+  };
+  const push = task.code().compile<Push>('(row, key) => { if (mayMatch(key)) next(row, key); }', { mayMatch, next });
+  return Object.assign(push, width === 1 && { mayMatch: [mayMatch] });
 }
 
 function filterOf(records: readonly Int32Array[]): Int32Array {

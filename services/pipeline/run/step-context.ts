@@ -1,4 +1,5 @@
 // What a step is given when its task builds it.
+import type { FieldTest } from '../../lib/job/demand.js';
 import type { NodeId } from '../../lib/job/graph.js';
 import type { TaskResult } from '../../lib/job/spec.js';
 import type { Attempt } from '../../task/attempt.js';
@@ -10,7 +11,13 @@ import type { Call, Code } from './code.js';
 import type { Flow } from './flow.js';
 
 /** Takes a row. Between a `key` step and its join, the key comes beside it. */
-export type Push = (row: unknown, key?: unknown) => void;
+export interface Push {
+  (row: unknown, key?: unknown): void;
+  /** Of a join, for each part of its key: false for a number with which a row would be dropped. */
+  mayMatch?: ((part: number) => boolean)[];
+  /** Rows that fail one of these would be dropped at once, so a reader need not make them. */
+  tests?: FieldTest[];
+}
 
 export interface Meter {
   /** Given to the step, or read by a root. */

@@ -6,7 +6,7 @@ import type { Split } from '../../lib/job/spec.js';
 import { TaskOutput } from '../../task/output/task-output.js';
 import type { Layout, LeafStep, RootStep } from '../steps.js';
 import { type Block, BlockWriter, Column } from './blocks.js';
-import { type Code, fieldOf, IS_RECORD, rowOf } from './code.js';
+import { type Code, fieldOf, IS_RECORD } from './code.js';
 import { hashText } from './keys.js';
 import { firstOfEachKey } from './join-keys.js';
 import type { Push, StepContext } from './step-context.js';
@@ -65,7 +65,7 @@ export function storedRow(code: Code, layout: Layout, columns: readonly Column[]
     const column = columns[first + place];
     return isFinal && column.isEmpty ? [] : [[name, `${code.bind(column)}.get(at)`] as const];
   });
-  return `${rowOf(fields)} if (!${whole}.isEmpty) made = (${whole}.get(at) ?? [made])[0];`;
+  return `${code.rowOf(fields)} if (!${whole}.isEmpty) made = (${whole}.get(at) ?? [made])[0];`;
 }
 
 export async function load(

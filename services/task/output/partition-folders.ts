@@ -1,4 +1,5 @@
 // `partitionBy`: fields leave the row, and name its folder as Hive does.
+import { DAY_MS } from '../../lib/job/units.js';
 import { types } from 'node:util';
 import { kindOf } from '../../lib/formats/json-text.js';
 import type { WriteOptions } from '../../lib/formats/write.js';
@@ -7,7 +8,6 @@ import { preview } from '../../lib/job/field-checks.js';
 const NULL_MARKER = '__HIVE_DEFAULT_PARTITION__';
 /** Hive's set, with what Windows forbids besides, so that a result has the same names everywhere. */
 const ESCAPED = /[\p{Cc}"#%'*/:=?\\{[\]^<>|]|[. ]$/gu;
-const DAY_MS = 86_400_000;
 const MAX_KNOWN_NAMES = 20_000;
 
 export class PartitionFolders {

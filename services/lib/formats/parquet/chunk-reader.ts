@@ -1,6 +1,6 @@
 import { MiB } from '../../job/units.js';
 import { BadRecord } from '../format.js';
-import { quickToCompare } from '../types/shared-dates.js';
+import { daySharer } from '../types/shared-dates.js';
 import { type Allocate, allocateAnew } from './buffers.js';
 import type { Conversion } from './conversion.js';
 import { type Decoder, ready, type Values } from './decoder.js';
@@ -121,12 +121,15 @@ function indexesInto(dictionary: Dictionary, bytes: Buffer): ValueSource {
   return { dictionary, indexes: new HybridReader(bytes.subarray(1), bytes[0] ?? 0, dictionary.count) };
 }
 
+/** Each row group's dictionary has the same days again. */
+const sharedDay = daySharer();
+
 function convertAll(values: Values, count: number): Values {
   try {
     const array = [];
     for (let index = 0; index < count; index++) {
       const value = values.make(index);
-      array.push(value instanceof Date ? quickToCompare(value) : value);
+      array.push(value instanceof Date ? sharedDay(value.getTime()) : value);
     }
     return { ...ready(array), makeStored: values.makeStored };
   } catch (error) {

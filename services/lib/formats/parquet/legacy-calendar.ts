@@ -1,8 +1,8 @@
 // Spark 2, and later versions in their LEGACY mode, count days before 1582-10-15 in the Julian calendar. A Date is
 // Gregorian throughout. Like Spark, we keep what the calendar and the clock on the wall showed.
+import { DAY_MS } from '../../job/units.js';
 import type { Leaf } from './schema.js';
 
-export const DAY_MS = 86_400_000;
 const GREGORIAN_START_MS = Date.UTC(1582, 9, 15);
 /** Java's old TimeZone knows no history before this, and uses a zone's standard offset of today. */
 export const ZONE_HISTORY_START_MS = Date.UTC(1900, 0, 1);

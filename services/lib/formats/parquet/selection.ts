@@ -87,8 +87,13 @@ export class Filter {
 
   private siftEach(rows: Int32Array): number {
     const { read, passes } = this;
+    const { array, ids, first } = this.column.slice;
+    const values = ids === undefined ? array : undefined;
     let count = 0;
-    for (let i = 0; i < rows.length; i++) if (passes(read(rows[i]))) kept[count++] = rows[i];
+    for (let i = 0; i < rows.length; i++) {
+      const row = rows[i];
+      if (passes(values === undefined ? read(row) : values[row - first])) kept[count++] = row;
+    }
     return count;
   }
 

@@ -1,7 +1,8 @@
+import { DAY_MS } from '../../job/units.js';
 import type { ColumnType } from '../../job/column-types.js';
 import { BadRecord } from '../format.js';
 import { type Decoder, madeBy } from './decoder.js';
-import { DAY_MS, rebaserOf } from './legacy-calendar.js';
+import { rebaserOf } from './legacy-calendar.js';
 import type { Stored } from './plain.js';
 import type { Leaf } from './schema.js';
 

@@ -1,8 +1,6 @@
 // Reads the parts of a date and time, as ISO 8601 or a strftime pattern lays them out.
 import { escapeRegExp } from './spelling.js';
 
-export const DAY_MS = 86_400_000;
-
 /** What a text says, before any time zone is applied. */
 export interface WallTime {
   /** Since 1970, as if the clock were in UTC. NaN if there is no such day or time. */

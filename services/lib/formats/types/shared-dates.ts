@@ -1,5 +1,5 @@
 // Dates that many rows hold, for code that is known to leave them alone.
-import { DAY_MS } from './date-format.js';
+import { DAY_MS } from '../../job/units.js';
 
 /** Ninety years of days. */
 const SLOTS = 32_768;
@@ -12,7 +12,7 @@ const OWN_CONVERSION: PropertyDescriptor = {
 };
 
 /** For `a < b`, V8 searches the prototype of each Date twice. A hidden method of the Date's own takes a third as long. */
-export function quickToCompare(date: Date): Date {
+function quickToCompare(date: Date): Date {
   return Object.defineProperty(date, Symbol.toPrimitive, OWN_CONVERSION);
 }
 

@@ -1,4 +1,5 @@
-import { DAY_MS, offsetOf } from './date-format.js';
+import { DAY_MS } from '../../job/units.js';
+import { offsetOf } from './date-format.js';
 
 const MAX_REMEMBERED_DAYS = 100_000;
 const zones = new Map<string, (wallMs: number) => number>();

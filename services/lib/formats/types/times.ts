@@ -1,4 +1,5 @@
-import { DAY_MS, formatReader, readIso } from './date-format.js';
+import { DAY_MS } from '../../job/units.js';
+import { formatReader, readIso } from './date-format.js';
 import { Misfit, OTHERWISE_HINT, type Spelling } from './spelling.js';
 import { zoneResolver } from './time-zone.js';
 

@@ -1,10 +1,11 @@
+import { DAY_MS } from '../../job/units.js';
 // The code of a compiled CSV row. It writes the values that plainly fit, and gives any other to `CsvCells.cell`.
 import { MAX_NUMERIC_PRECISION } from '../../job/column-types.js';
 import { fieldCode, type RowCode } from './compiled-rows.js';
 import type { CsvCells, CsvColumn } from './csv-cells.js';
 import { POWERS_OF_TEN } from './decimals.js';
 import { appendDay, appendDecimal, appendNumber } from './digits.js';
-import { DAY_MS, type Scalar } from './scalars.js';
+import { type Scalar } from './scalars.js';
 
 /** It leaves out the line's end, and returns where the row starts. */
 export function csvRowCode(

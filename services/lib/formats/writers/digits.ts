@@ -1,7 +1,7 @@
 // Numbers and dates as ASCII. Writing digits in place is several times faster than `String` and `toISOString`.
+import { DAY_MS } from '../../job/units.js';
 import type { ByteWriter } from '../../records/bytes.js';
 import { POWERS_OF_TEN } from './decimals.js';
-import { DAY_MS } from './scalars.js';
 import { dayText } from './typed-json.js';
 import { appendUtf8 } from './utf8.js';
 

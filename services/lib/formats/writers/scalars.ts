@@ -1,4 +1,5 @@
 // Which values fit a column of each type, for all formats. Nothing is converted that would lose or invent anything.
+import { DAY_MS } from '../../job/units.js';
 import { types } from 'node:util';
 import type { ScalarName } from '../../job/column-types.js';
 import { errorMessage } from '../../job/failure.js';
@@ -6,7 +7,6 @@ import { preview } from '../../job/field-checks.js';
 import { writtenAs } from '../../job/table-schema.js';
 import { isList, toJsonText } from '../json-text.js';
 
-export const DAY_MS = 86_400_000;
 /** A time needs its zone, and has no more digits than a Date holds. */
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)([T ]\d\d:\d\d(:\d\d(\.\d{1,3}0*)?)?(Z|[+-]\d\d:\d\d))?$/;
 

@@ -1,4 +1,5 @@
 // JSON of values whose types are declared.
+import { DAY_MS } from '../../job/units.js';
 import type { StoredField, StoredType } from '../../job/table-schema.js';
 import { kindOf } from '../json-text.js';
 import { decimalText, unscaled } from './decimals.js';
@@ -32,7 +33,7 @@ export function shortFloat(float: number): number {
 }
 
 export function dayText(days: number): string {
-  return new Date(days * scalars.DAY_MS).toISOString().split('T')[0];
+  return new Date(days * DAY_MS).toISOString().split('T')[0];
 }
 
 function valueEncoder(type: StoredType, column: string): JsonEncoder {

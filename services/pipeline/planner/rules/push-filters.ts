@@ -1,7 +1,7 @@
 // Lets a reader apply the filters that follow it. The result is the same because the filters still run, and the reader
 // drops only rows that they would drop with no other effect, on the only branch that there is.
 import { consumersIn, is, type LogicalNode, type LogicalPlan, rewrite } from '../logical-plan.js';
-import type { CodeRef } from '../../operators.js';
+import { type CodeRef, hasNoEffect } from '../../operators.js';
 
 export function pushFilters(plan: LogicalPlan): LogicalPlan {
   const consumers = consumersIn(plan);
@@ -18,8 +18,4 @@ export function pushFilters(plan: LogicalPlan): LogicalPlan {
     // The rows that a reader drops are tallied as the first filter's.
     return { ...node, pushed: { filter: filters.at(0)?.use!.tests.length ? filters[0] : undefined, folderFilters } };
   });
-}
-
-function hasNoEffect({ use, takesContext }: CodeRef): boolean {
-  return use!.pure && !takesContext;
 }

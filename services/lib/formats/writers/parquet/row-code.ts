@@ -1,8 +1,8 @@
+import { DAY_MS } from '../../../job/units.js';
 // The code of a compiled Parquet row. It stores the values that plainly fit, and gives any other to `Column.add`.
 import { MAX_NUMERIC_PRECISION } from '../../../job/column-types.js';
 import { fieldCode, type RowCode } from '../compiled-rows.js';
 import { POWERS_OF_TEN } from '../decimals.js';
-import { DAY_MS } from '../scalars.js';
 import type { Column } from './column.js';
 import type { LeafValues } from './leaf-values.js';
 
