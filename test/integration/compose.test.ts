@@ -2,10 +2,11 @@
 import { execFile, execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { jest } from '@jest/globals';
 import { folder, mr, resultLines, ROOT, summaryOf, until } from '../support/mr.js';
+import { expectExactSales, SALES_FLAGS, salesInputs } from '../support/sales-job.js';
 
 const OWNER = 4321;
 const TIMEOUT_MS = 600_000;
@@ -45,6 +46,10 @@ beforeAll(() => {
     `import { defineJob } from 'millrace';
      export default defineJob({ map: (line: string, { emit }) => emit(line.length, 1), combine: (a, b) => a + b });`,
   );
+  for (const [name, text] of Object.entries(salesInputs())) {
+    mkdirSync(dirname(join(clone, name)), { recursive: true });
+    writeFileSync(join(clone, name), text);
+  }
   giveCloneTo(OWNER);
 });
 
@@ -91,6 +96,26 @@ test('the crash plugin gives the right result while a worker container is killed
     'c 10 4',
     'd xyzzy xyzzy',
   ]);
+});
+
+test('a pipeline with joins is exact while a worker container and then the coordinator are killed', async () => {
+  const plugin = ['test/fixtures/sales.mjs', '--param', 'pace=100', '--param', 'gate=/work/gate'];
+  const finished = client('run', ...plugin, ...SALES_FLAGS, '-o', 'out/sales');
+  const holder = await until(async () => {
+    const { job } = await grpcurl('mr.v1.JobService/GetJob');
+    if (job.name !== 'sales' || !job.passes?.some(({ reduce }) => reduce?.running > 0)) return undefined;
+    return (await grpcurl('mr.v1.JobService/ListWorkers')).workers.find(({ running }) => running > 0);
+  });
+  await run(
+    'docker',
+    'kill',
+    (await containers('worker')).find((id) => holder.workerId.includes(id.slice(0, 12))),
+  );
+  await compose('kill', 'coordinator');
+  await compose('start', 'coordinator');
+  writeFileSync(join(clone, 'gate'), '');
+  await finished;
+  expectExactSales(join(out, 'sales'));
 });
 
 test("it works a second time, in a clone of root's and with a token", async () => {
