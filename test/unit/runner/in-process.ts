@@ -11,6 +11,8 @@ import { jobProgram } from '../../../services/task/program.js';
 import { ProgressBoard } from '../../../services/task/progress-board.js';
 import { folder } from '../../support/mr.js';
 
+const CIRCUMSTANCES = { params: {}, files: {}, now: 0 };
+
 export async function specOf(files, settings = {}) {
   const root = folder(files);
   const inputs = await Promise.all(
@@ -58,13 +60,13 @@ function planOf({ params, settings, output }, staging) {
 export async function runSequentially(job, spec) {
   const program = jobProgram(job);
   const run = { program, jobId: 'job', files: {}, storage: new MemoryStorage(), board: new ProgressBoard() };
-  return runReference({ ...run, spec: { ...spec, shape: await program.shape() } });
+  return runReference({ ...run, spec: { ...spec, shape: await program.shape(CIRCUMSTANCES) } });
 }
 
 export async function runInProcess(job, given, slots = 1) {
   const program = jobProgram(job);
   const output = { location: join(folder(), 'out'), overwrite: false, ...given.output };
-  const spec = { ...given, shape: await program.shape(), output };
+  const spec = { ...given, shape: await program.shape(CIRCUMSTANCES), output };
   const pool = {
     start: (assignment) => ({
       outcome: executeAssignment(assignment, { program }),
