@@ -1,11 +1,13 @@
 // Services: how closely a job keeps to its rate, and how fast remembered answers come back.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { bundle } from '../support/bundle.mjs';
 import { withCluster } from './support/cluster.mjs';
 import { alternate } from './support/measure.mjs';
 import { benchFile, mrRun } from './support/outputs.mjs';
@@ -50,7 +52,8 @@ async function paced(options, flags = []) {
 }
 
 async function remembered(options) {
-  const rows = options.megabytes * ANSWERS_PER_MEGABYTE;
+  // A fifth as many as the store is tried with, since a whole job takes far longer over each.
+  const rows = (options.megabytes * ANSWERS_PER_MEGABYTE) / 5;
   const cache = join(options.workDir, 'answers');
   const job = (mayCall) => async () => {
     if (mayCall) rmSync(cache, { recursive: true, force: true });
@@ -68,13 +71,33 @@ async function remembered(options) {
   rmSync(cache, { recursive: true });
   return [
     { name: `storing ${rows} answers`, value: storing.wall, unit: 's' },
-    { name: 'recalling them', value: rows / recalling.cpu, unit: 'a CPU second', target: '>= 100000' },
+    { name: 'a pipeline that recalls them', value: rows / recalling.cpu, unit: 'rows a CPU second' },
     { name: 'peak memory', value: Math.max(storing.mebibytes, recalling.mebibytes), unit: 'MiB', target: '< 900' },
   ];
+}
+
+async function store({ megabytes, workDir }) {
+  const [count, folder] = [megabytes * ANSWERS_PER_MEGABYTE, mkdtempSync(join(workDir, 'store-'))];
+  const program = bundle(new URL('support/answers-load.ts', import.meta.url));
+  try {
+    const { inOrder, scattered, peakMiB } = JSON.parse(
+      execFileSync(process.execPath, [program.path, folder, String(count)]),
+    );
+    const speed = { unit: 'a CPU second', target: '>= 100000' };
+    return [
+      { name: `of ${count} answers, lookups in the order stored`, value: inOrder, ...speed },
+      { name: 'in another order', value: scattered, ...speed },
+      { name: 'peak memory', value: peakMiB, unit: 'MiB', target: '< 400' },
+    ];
+  } finally {
+    program.remove();
+    rmSync(folder, { recursive: true });
+  }
 }
 
 export const CASES = {
   rate: (options) => paced(options),
   'rate-on-cluster': (options) => withCluster(options, ({ address }) => paced(options, ['--coordinator', address])),
+  store,
   remembered,
 };
