@@ -2,7 +2,6 @@
 import { createHash } from 'node:crypto';
 import { findCheckpoint } from '../lib/cache/checkpoints.js';
 import { decodeReading, withReadFlags } from '../lib/formats/reading.js';
-import { type ColumnTypes, specOf } from '../lib/job/column-types.js';
 import type { InputOptions } from '../lib/job/format-options.js';
 import type { Log } from '../lib/job/log.js';
 import type { InputFile, JobShape, JobSpec, Settings } from '../lib/job/spec.js';
@@ -19,8 +18,8 @@ import {
 import { askedPlan, planPipeline } from '../pipeline/planner/plan-pipeline.js';
 import type { FoundCheckpoint } from '../pipeline/planner/rules/use-checkpoints.js';
 
-/** So many files of a Parquet source are asked for their types. */
-const FILES_FOR_TYPES = 8;
+const TABLE_FORMATS = ['parquet', 'csv', 'tsv'];
+const MAX_FILES_FOR_NAMES = 8;
 
 export interface PipelineSetting {
   settings: Settings;
@@ -46,9 +45,7 @@ export async function planDescribed(description: Description, setting: PipelineS
     operation.kind === 'read' && 'input' in operation.from ? operation.from.input : [],
   );
   const find = setting.finder([...new Set(named)]);
-  const keepsTypes = nodes.some(
-    (node) => is(node, 'write') && !['jsonl', 'text'].includes(node.operation.options.format),
-  );
+  const keepsTypes = nodes.some((node) => is(node, 'write') && TABLE_FORMATS.includes(node.operation.options.format));
   const inputs = new Inputs();
   const found = new Map<number, FoundInput>();
   const alike = new Map<string, FoundInput>();
@@ -60,10 +57,10 @@ export async function planDescribed(description: Description, setting: PipelineS
     const way = JSON.stringify([from, reading]);
     if (!alike.has(way)) {
       const files = await find(from, reading);
-      const columns = keepsTypes && decodeReading(reading).format === 'parquet' ? await typesIn(files) : undefined;
-      const names = setting.withNames
-        ? await namesIn(files, withReadFlags(decodeReading(reading), settings.read))
-        : undefined;
+      const options = withReadFlags(decodeReading(reading), settings.read);
+      const isTyped = keepsTypes && TABLE_FORMATS.includes(options.format);
+      const columns = isTyped ? await (await import('./source-types.js')).sourceTypes(files, options) : undefined;
+      const names = setting.withNames ? await namesIn(files, options) : undefined;
       alike.set(way, { ...inputs.add('input' in from ? from.input : from.paths.join(' '), files), columns, names });
     }
     found.set(node.id, alike.get(way)!);
@@ -120,22 +117,9 @@ function splitFiles(splits: readonly unknown[]): InputFile[] {
   });
 }
 
-/** The types on which the files that are looked at agree. What is wrong with a file is for its reader to say. */
-async function typesIn(files: readonly InputFile[]): Promise<ColumnTypes> {
-  const { parquetColumnsOf, spreadOver } = await import('../lib/formats/file-columns.js');
-  const tables = await Promise.all(
-    spreadOver(files, FILES_FOR_TYPES).map((file) => parquetColumnsOf(file, storage).catch(() => [])),
-  );
-  const specs = tables.flat().map(({ name, type }) => [name, specOf(type)] as const);
-  const textOf = (spec: unknown): string => JSON.stringify(spec).replaceAll('!"', '"');
-  const types = new Map(specs);
-  for (const [name, spec] of specs) if (types.has(name) && textOf(spec) !== textOf(types.get(name))) types.delete(name);
-  return Object.fromEntries(types);
-}
-
 async function namesIn(files: readonly InputFile[], options: InputOptions): Promise<string[] | undefined> {
-  const isCheap = files.length <= FILES_FOR_TYPES && files.every(({ detail }) => detail === undefined);
-  if (!isCheap || !['parquet', 'csv', 'tsv'].includes(options.format)) return undefined;
+  const isCheap = files.length <= MAX_FILES_FOR_NAMES && files.every(({ detail }) => detail === undefined);
+  if (!isCheap || !TABLE_FORMATS.includes(options.format)) return undefined;
   const { columnNames } = await import('../lib/formats/file-columns.js');
   return (await Promise.all(files.map((file) => columnNames(file, options, storage)))).flat();
 }

@@ -3,7 +3,7 @@ import { StepWriter } from './step/step-writer.js';
 import { loadCodec } from './writers/codecs.js';
 import { type CompressedSink, GzipSink, ZstdSink } from './writers/compressed-sink.js';
 import { DeclaredTypes, storedFields, type WriteOptions } from './writers/declared-types.js';
-import { BytesWriter, JsonLineWriter, TextWriter, TypedJsonWriter } from './writers/line-writers.js';
+import { BytesWriter, JsonLineWriter, JsonValueWriter, TextWriter, TypedJsonWriter } from './writers/line-writers.js';
 
 export type { WriteOptions };
 
@@ -50,7 +50,8 @@ async function loadPlainFormat(options: WriteOptions, onEscape?: () => void): Pr
       return { extension: '', createWriter: (sink) => new BytesWriter(sink) };
     case 'jsonl': {
       const fields = storedFields(options.types ?? {});
-      if (fields.length === 0) return { extension: '.jsonl', createWriter: (sink) => new JsonLineWriter(sink) };
+      const Writer = options.nested ? JsonValueWriter : JsonLineWriter;
+      if (fields.length === 0) return { extension: '.jsonl', createWriter: (sink) => new Writer(sink) };
       const encode = (await import('./writers/typed-json.js')).rowEncoder(fields);
       return { extension: '.jsonl', createWriter: (sink) => new TypedJsonWriter(sink, encode) };
     }

@@ -73,3 +73,15 @@ export function specOf(type: ColumnType): TypeSpec {
   const name: TypeName = type.kind === 'decimal' ? `decimal(${type.precision},${type.scale})` : type.kind;
   return type.nullable ? name : `${name}!`;
 }
+
+/** Each holds every value of those before it. */
+const INTEGERS = ['"int32"', '"int64"', '"bigint"'];
+
+/** The one of two types that holds the values of both, leaving aside whether they may be null. */
+export function commonType(a: TypeSpec | undefined, b: TypeSpec | undefined): TypeSpec | undefined {
+  const [first, second] = [a, b].map((type) => JSON.stringify(type ?? null).replaceAll('!"', '"'));
+  if (first === second) return a;
+  const ranks = [first, second].map((type) => INTEGERS.indexOf(type));
+  if (ranks.includes(-1)) return undefined;
+  return ranks[0] > ranks[1] ? a : b;
+}

@@ -3,6 +3,7 @@ import type { WriteOptions } from '../../lib/formats/write.js';
 import type { Edge, GraphNode, NodeId } from '../../lib/job/graph.js';
 import type { Settings } from '../../lib/job/spec.js';
 import type { Arrangement, LeafStep, RootStep, RowStep } from '../steps.js';
+import { checkPartitionFields } from './check-partition-fields.js';
 import { GraphBuilder, type Stream } from './graph-builder.js';
 import { inputNeeds, neededFields } from './input-needs.js';
 import { consumersIn, is, type LogicalNode, type LogicalPlan, type NodeOf } from './logical-plan.js';
@@ -36,6 +37,7 @@ class Lowering {
     const [input] = node.inputs;
     const isTable = ['csv', 'tsv', 'parquet'].includes(options.format);
     const known = knownFields(input);
+    checkPartitionFields(node as NodeOf<'write'>, isTable);
     const columns =
       options.columns ??
       (isTable && known?.length ? [...new Set([...known, ...Object.keys(options.types ?? {})])] : undefined);

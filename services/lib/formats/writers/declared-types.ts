@@ -6,9 +6,9 @@ import { TableColumns } from './table-columns.js';
 
 /** An output's options, with what the engine knows besides. */
 export interface WriteOptions extends OutputOptions {
-  /** Types for the columns that rows turn out to have, where `types` names none. They are all nullable. */
+  /** Columns that the rows are known to have, with their types unless `types` names them too. They are all nullable. */
   hints?: ColumnTypes;
-  /** Arrays and objects become Parquet's lists and structs, and not JSON. */
+  /** Of a pipeline: arrays and objects become Parquet's lists and structs, and a string in JSONL is a JSON string. */
   nested?: boolean;
   /** The schema that all files of the table have agreed on. It stands for `columns` and `types`. */
   agreed?: readonly StoredField[];
@@ -24,8 +24,8 @@ export class DeclaredTypes {
     const hinted = storedFields(hints).map(([name, type]): StoredField => [name, nullable(type)]);
     this.types = new Map(agreed ?? [...hinted, ...storedFields(types)]);
     this.closed = agreed?.map(([name]) => name) ?? columns;
-    this.expected = Object.keys(types);
-    const stray = columns && this.expected.find((name) => !columns.includes(name));
+    this.expected = [...this.types.keys()];
+    const stray = columns && Object.keys(types).find((name) => !columns.includes(name));
     if (stray !== undefined) {
       throw new MillraceError('plugin-invalid', `the output's "types" names "${stray}", which its "columns" lacks`);
     }

@@ -60,6 +60,13 @@ export class JsonLineWriter extends LineWriter {
   }
 }
 
+/** Takes no string for a finished line. */
+export class JsonValueWriter extends JsonLineWriter {
+  override record(record: unknown): void {
+    this.line(toJsonText(record));
+  }
+}
+
 export class TypedJsonWriter extends LineWriter {
   constructor(
     sink: ByteSink,

@@ -1,10 +1,10 @@
 // Notes on each write the types that its columns had in their sources. It changes no row: a value that no longer fits
 // its type is refused by the writer.
 import { decodeReading } from '../../../lib/formats/reading.js';
-import type { ColumnTypes, TypeSpec } from '../../../lib/job/column-types.js';
+import { type ColumnTypes, commonType, type TypeSpec } from '../../../lib/job/column-types.js';
 import type { Aggregate, Named, Selector } from '../../operators.js';
 import { is, type LogicalNode, type LogicalPlan, perNode, rewrite } from '../logical-plan.js';
-import { addsRightFields, joinedName } from '../shapes.js';
+import { addsRightFields, joinedName, knownFields } from '../shapes.js';
 
 type Types = ReadonlyMap<string, TypeSpec>;
 
@@ -18,10 +18,13 @@ const typesOf: (node: LogicalNode) => Types = perNode((node) => {
   const [given = new Map<string, TypeSpec>()] = inputs;
   switch (operation.kind) {
     case 'read': {
-      const { types, columns } = decodeReading(operation.reading);
+      const { format, types, columns } = decodeReading(operation.reading);
       const all: ColumnTypes = { ...found?.columns, ...types };
+      const isChosen = format === 'parquet' && columns !== undefined;
       return known(
-        Object.entries(all).filter(([name]) => columns?.includes(name) !== false || Object.hasOwn(types ?? {}, name)),
+        isChosen
+          ? columns.map((name) => [name, Object.hasOwn(all, name) ? all[name] : undefined])
+          : Object.entries(all),
       );
     }
     case 'map':
@@ -43,8 +46,12 @@ const typesOf: (node: LogicalNode) => Types = perNode((node) => {
     }
     case 'select':
       return known(operation.fields.map((name) => [name, given.get(name)]));
-    case 'union':
-      return known([...given].filter(([name, type]) => inputs.every((types) => agree(types.get(name), type))));
+    case 'union': {
+      const names = new Set(inputs.flatMap((types) => [...types.keys()]));
+      const typesNamed = (name: string): (TypeSpec | undefined)[] =>
+        node.inputs.filter((input) => !lacks(input, name)).map((input) => typesOf(input).get(name));
+      return known([...names].map((name) => [name, typesNamed(name).reduce(commonType)]));
+    }
     case 'aggregate':
       return known([
         ...operation.keys.map(([name, by]) => [name, typeOf(by, given)] as const),
@@ -53,10 +60,11 @@ const typesOf: (node: LogicalNode) => Types = perNode((node) => {
     case 'join': {
       if (!addsRightFields(operation)) return given;
       const right = known([...inputs[1]].map(([name, type]) => [joinedName(operation, name), type]));
-      const isSound = (name: string): boolean =>
-        !operation.shared.includes(name) ||
-        (operation.how === 'full' ? agree(given.get(name), right.get(name)) : given.has(name));
-      return known([...given, ...[...right].filter(([name]) => !given.has(name))].filter(([name]) => isSound(name)));
+      const joined = (name: string): TypeSpec | undefined => {
+        if (!operation.shared.includes(name)) return given.get(name) ?? right.get(name);
+        return operation.how === 'full' ? commonType(given.get(name), right.get(name)) : given.get(name);
+      };
+      return known([...given.keys(), ...right.keys()].map((name) => [name, joined(name)]));
     }
     default:
       return given;
@@ -78,9 +86,11 @@ function typeOf(by: Selector | undefined, given: Types): TypeSpec | undefined {
   return typeof by === 'string' ? given.get(by) : undefined;
 }
 
-function agree(a: TypeSpec | undefined, b: TypeSpec | undefined): boolean {
-  const [first, second] = [a, b].map((type) => JSON.stringify(type ?? null).replaceAll('!"', '"'));
-  return first === second;
+/** Whether the node's rows are known to be without this field. */
+function lacks(node: LogicalNode, name: string): boolean {
+  if (typesOf(node).has(name)) return false;
+  if (is(node, 'filter')) return lacks(node.inputs[0], name);
+  return node.found?.columns !== undefined || knownFields(node)?.includes(name) === false;
 }
 
 function known(types: Named<TypeSpec | undefined>): Types {
