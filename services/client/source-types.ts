@@ -1,6 +1,6 @@
 // The columns that a pipeline's source is known to have before it is read, for the tables that keep them.
 import { columnNames, parquetColumnsOf, spreadOver } from '../lib/formats/file-columns.js';
-import { type ColumnTypes, commonType, specOf, type TypeSpec } from '../lib/job/column-types.js';
+import { type ColumnHints, commonType, specOf, type TypeSpec } from '../lib/job/column-types.js';
 import { detailOf } from '../lib/job/file-detail.js';
 import type { InputOptions } from '../lib/job/format-options.js';
 import type { InputFile } from '../lib/job/spec.js';
@@ -10,14 +10,15 @@ const FILES_ASKED = 8;
 
 type Typed = readonly [name: string, type: TypeSpec];
 
-/** The types on which the files that are looked at agree. What is wrong with a file is for its reader to say. */
-export async function sourceTypes(files: readonly InputFile[], options: InputOptions): Promise<ColumnTypes> {
+/** Of a few files, with the types on which they agree. What is wrong with a file is for its reader to say. */
+export async function sourceTypes(files: readonly InputFile[], options: InputOptions): Promise<ColumnHints> {
   const tables = await Promise.all(
     spreadOver(files, FILES_ASKED).map((file) => typesIn(file, options).catch(() => [])),
   );
-  const types = new Map<string, TypeSpec | undefined>();
-  for (const [name, type] of tables.flat()) types.set(name, types.has(name) ? commonType(types.get(name), type) : type);
-  return Object.fromEntries([...types].filter((entry): entry is [string, TypeSpec] => entry[1] !== undefined));
+  const types = new Map<string, TypeSpec | null>();
+  for (const [name, type] of tables.flat())
+    types.set(name, types.has(name) ? commonType(types.get(name)!, type) : type);
+  return [...types];
 }
 
 async function typesIn(file: InputFile, options: InputOptions): Promise<Typed[]> {

@@ -74,14 +74,17 @@ export function specOf(type: ColumnType): TypeSpec {
   return type.nullable ? name : `${name}!`;
 }
 
+/** In order, which an object would lose for a name such as `2024`. Null stands for a type that is not known. */
+export type ColumnHints = readonly (readonly [name: string, type: TypeSpec | null])[];
+
 /** Each holds every value of those before it. */
 const INTEGERS = ['"int32"', '"int64"', '"bigint"'];
 
 /** The one of two types that holds the values of both, leaving aside whether they may be null. */
-export function commonType(a: TypeSpec | undefined, b: TypeSpec | undefined): TypeSpec | undefined {
-  const [first, second] = [a, b].map((type) => JSON.stringify(type ?? null).replaceAll('!"', '"'));
+export function commonType(a: TypeSpec | null, b: TypeSpec | null): TypeSpec | null {
+  const [first, second] = [a, b].map((type) => JSON.stringify(type).replaceAll('!"', '"'));
   if (first === second) return a;
   const ranks = [first, second].map((type) => INTEGERS.indexOf(type));
-  if (ranks.includes(-1)) return undefined;
+  if (ranks.includes(-1)) return null;
   return ranks[0] > ranks[1] ? a : b;
 }

@@ -1,6 +1,6 @@
 // The plan that the optimiser's rules rewrite.
 import type { Need } from '../../lib/analysis/needs.js';
-import type { ColumnTypes } from '../../lib/job/column-types.js';
+import type { ColumnHints } from '../../lib/job/column-types.js';
 import type { CodeRef, Description, Operation } from '../operators.js';
 import type { Side } from '../steps.js';
 
@@ -10,7 +10,7 @@ export interface FoundInput {
   name: string;
   bytes: number;
   /** Those that its files declare, if they were looked at. */
-  columns?: ColumnTypes;
+  columns?: ColumnHints;
   /** Of all its columns. They are found only to explain the plan. */
   names?: readonly string[];
 }
@@ -30,7 +30,7 @@ export interface LogicalNode {
   /** Of a checkpoint: what it is kept under. */
   key?: string;
   /** Of a write: the types that its columns had earlier. With `asValues`, it writes rows for `rows()` to read. */
-  hints?: ColumnTypes;
+  hints?: ColumnHints;
   asValues?: true;
   /** Of a join: the side that is computed and measured first, and whether the other may turn out small too. */
   first?: { side: Side; otherMayShrink: boolean };

@@ -23,7 +23,7 @@ export class PartitionFolders {
     { types, hints }: WriteOptions,
   ) {
     this.levels = fields.map((field) => {
-      const type = types?.[field] ?? hints?.[field];
+      const type = types?.[field] ?? hints?.find(([name]) => name === field)?.[1];
       return { field, isDate: type === 'date' || type === 'date!', known: new Map(), times: new Map() };
     });
   }
@@ -60,10 +60,10 @@ export class PartitionFolders {
 
 /** The options of the files themselves, which lack these fields. */
 export function withoutFields(options: WriteOptions, fields: readonly string[]): WriteOptions {
-  const without = (all: WriteOptions['types']): WriteOptions['types'] =>
-    all && Object.fromEntries(Object.entries(all).filter(([name]) => !fields.includes(name)));
+  const stays = ([name]: readonly [string, unknown]): boolean => !fields.includes(name);
+  const types = options.types && Object.fromEntries(Object.entries(options.types).filter(stays));
   const columns = options.columns?.filter((name) => !fields.includes(name));
-  return { ...options, columns, types: without(options.types), hints: without(options.hints) };
+  return { ...options, columns, types, hints: options.hints?.filter(stays) };
 }
 
 function valueText(field: string, value: unknown, isDate: boolean): string {

@@ -84,14 +84,19 @@ test('a column that is null for whole row groups costs no second writing', async
   expect(file.rewritten).toBe(false);
 });
 
-test('lists and structs follow from all rows, and hints give way to types', async () => {
+test('lists and structs follow from all rows, a hinted column always exists, and hints give way to types', async () => {
   const parts = [[{ n: 1, m: 1, tags: [], user: {} }], [{ tags: [['a']], user: { id: 1 } }, { user: { name: 'x' } }]];
-  const options = { ...NESTED, hints: { n: 'int64!', m: 'int64', absent: 'date' }, types: { m: 'int32' } };
+  const options = {
+    ...NESTED,
+    hints: Object.entries({ n: 'int64!', m: 'int64', absent: 'date' }),
+    types: { m: 'int32' },
+  };
   await expectAgreed(options, parts, {
     n: 'int64',
     m: 'int32',
     tags: [['string']],
     user: { id: 'number', name: 'string' },
+    absent: 'date',
   });
 });
 

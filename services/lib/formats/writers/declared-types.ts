@@ -1,4 +1,4 @@
-import { type ColumnTypes, parseColumns } from '../../job/column-types.js';
+import { type ColumnHints, type ColumnTypes, parseColumns } from '../../job/column-types.js';
 import { MillraceError } from '../../job/failure.js';
 import type { OutputOptions } from '../../job/format-options.js';
 import { type StoredField, type StoredType, storedType } from '../../job/table-schema.js';
@@ -7,7 +7,7 @@ import { TableColumns } from './table-columns.js';
 /** An output's options, with what the engine knows besides. */
 export interface WriteOptions extends OutputOptions {
   /** Columns that the rows are known to have, with their types unless `types` names them too. They are all nullable. */
-  hints?: ColumnTypes;
+  hints?: ColumnHints;
   /** Of a pipeline: arrays and objects become Parquet's lists and structs, and a string in JSONL is a JSON string. */
   nested?: boolean;
   /** The schema that all files of the table have agreed on. It stands for `columns` and `types`. */
@@ -20,11 +20,12 @@ export class DeclaredTypes {
   private readonly closed?: readonly string[];
   private readonly expected: readonly string[];
 
-  constructor({ columns, types = {}, hints = {}, agreed }: WriteOptions) {
-    const hinted = storedFields(hints).map(([name, type]): StoredField => [name, nullable(type)]);
+  constructor({ columns, types = {}, hints = [], agreed }: WriteOptions) {
+    const typed = Object.fromEntries(hints.flatMap(([name, type]) => (type === null ? [] : [[name, type]])));
+    const hinted = storedFields(typed).map(([name, type]): StoredField => [name, nullable(type)]);
     this.types = new Map(agreed ?? [...hinted, ...storedFields(types)]);
     this.closed = agreed?.map(([name]) => name) ?? columns;
-    this.expected = [...this.types.keys()];
+    this.expected = [...new Set([...hints.map(([name]) => name), ...this.types.keys()])];
     const stray = columns && Object.keys(types).find((name) => !columns.includes(name));
     if (stray !== undefined) {
       throw new MillraceError('plugin-invalid', `the output's "types" names "${stray}", which its "columns" lacks`);
@@ -37,7 +38,7 @@ export class DeclaredTypes {
 
   /** The columns of a file with no rows. */
   get blankNames(): readonly string[] {
-    return this.closed ?? [...this.types.keys()];
+    return this.closed ?? this.expected;
   }
 
   createTable(): TableColumns {

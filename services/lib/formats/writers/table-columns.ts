@@ -3,6 +3,7 @@ import { kindOf } from '../json-text.js';
 
 /** Objects that serve as maps would otherwise make a column of every key. */
 const MAX_INFERRED_COLUMNS = 10_000;
+const INDEX = /^(0|[1-9]\d*)$/;
 const { hasOwnProperty } = Object.prototype;
 
 export interface KnownColumns {
@@ -83,7 +84,9 @@ export class TableColumns {
 
   private start(fieldNames: string[]): void {
     const { expected = [], parent } = this.known;
-    for (const name of new Set([...fieldNames, ...expected])) this.append(name);
+    // An object lists a field such as `2024` first, wherever it stood in its source.
+    const isReordered = INDEX.test(fieldNames[0] ?? '') && expected.includes(fieldNames[0]);
+    for (const name of new Set([...(isReordered ? expected : []), ...fieldNames, ...expected])) this.append(name);
     if (this.names.length === 0 && parent === undefined) {
       throw new TypeError('the first row has no fields to name the columns');
     }

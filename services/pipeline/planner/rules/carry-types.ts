@@ -1,31 +1,27 @@
 // Notes on each write the types that its columns had in their sources. It changes no row: a value that no longer fits
 // its type is refused by the writer.
 import { decodeReading } from '../../../lib/formats/reading.js';
-import { type ColumnTypes, commonType, type TypeSpec } from '../../../lib/job/column-types.js';
-import type { Aggregate, Named, Selector } from '../../operators.js';
+import { commonType, type TypeSpec } from '../../../lib/job/column-types.js';
+import type { Aggregate, Selector } from '../../operators.js';
 import { is, type LogicalNode, type LogicalPlan, perNode, rewrite } from '../logical-plan.js';
 import { addsRightFields, joinedName, knownFields } from '../shapes.js';
 
-type Types = ReadonlyMap<string, TypeSpec>;
+/** The fields that the rows are known to have, in order. Null stands for a type that is not known. */
+type Types = ReadonlyMap<string, TypeSpec | null>;
 
 export function carryTypes(plan: LogicalPlan): LogicalPlan {
-  return rewrite(plan, (node) => (is(node, 'write') ? { ...node, hints: Object.fromEntries(typesOf(node)) } : node));
+  return rewrite(plan, (node) => (is(node, 'write') ? { ...node, hints: [...typesOf(node)] } : node));
 }
 
 const typesOf: (node: LogicalNode) => Types = perNode((node) => {
   const { operation, found } = node;
   const inputs = node.inputs.map(typesOf);
-  const [given = new Map<string, TypeSpec>()] = inputs;
+  const given: Types = inputs[0] ?? new Map();
   switch (operation.kind) {
     case 'read': {
-      const { format, types, columns } = decodeReading(operation.reading);
-      const all: ColumnTypes = { ...found?.columns, ...types };
-      const isChosen = format === 'parquet' && columns !== undefined;
-      return known(
-        isChosen
-          ? columns.map((name) => [name, Object.hasOwn(all, name) ? all[name] : undefined])
-          : Object.entries(all),
-      );
+      const { format, types = {}, columns } = decodeReading(operation.reading);
+      const all = new Map([...(found?.columns ?? []), ...Object.entries(types)]);
+      return format === 'parquet' && columns !== undefined ? chosen(columns, all) : all;
     }
     case 'map':
     case 'mapAsync':
@@ -33,45 +29,42 @@ const typesOf: (node: LogicalNode) => Types = perNode((node) => {
     case 'mapGroups':
       return new Map();
     case 'extend':
-      return known([...given].filter(([name]) => !operation.fields.some(([field]) => field === name)));
+      return new Map([...given, ...operation.fields.map(([name]) => [name, null] as const)]);
     case 'rename': {
       const names = new Map(operation.names);
       const taken = new Set(names.values());
-      return known(
-        [...given].map(([name, type]) => [
-          names.get(name) ?? name,
-          taken.has(name) && !names.has(name) ? undefined : type,
-        ]),
-      );
+      const kept = [...given].filter(([name]) => names.has(name) || !taken.has(name));
+      return new Map(kept.map(([name, type]) => [names.get(name) ?? name, type]));
     }
     case 'select':
-      return known(operation.fields.map((name) => [name, given.get(name)]));
+      return chosen(operation.fields, given);
     case 'union': {
-      const names = new Set(inputs.flatMap((types) => [...types.keys()]));
-      const typesNamed = (name: string): (TypeSpec | undefined)[] =>
-        node.inputs.filter((input) => !lacks(input, name)).map((input) => typesOf(input).get(name));
-      return known([...names].map((name) => [name, typesNamed(name).reduce(commonType)]));
+      const typesNamed = (name: string): (TypeSpec | null)[] =>
+        node.inputs.filter((input) => !lacks(input, name)).map((input) => typeOf(name, typesOf(input)));
+      const names = inputs.flatMap((types) => [...types.keys()]);
+      return new Map(names.map((name) => [name, typesNamed(name).reduce(commonType)]));
     }
     case 'aggregate':
-      return known([
+      return new Map([
         ...operation.keys.map(([name, by]) => [name, typeOf(by, given)] as const),
         ...operation.aggregates.map(([name, aggregate]) => [name, aggregated(aggregate, given)] as const),
       ]);
     case 'join': {
       if (!addsRightFields(operation)) return given;
-      const right = known([...inputs[1]].map(([name, type]) => [joinedName(operation, name), type]));
-      const joined = (name: string): TypeSpec | undefined => {
-        if (!operation.shared.includes(name)) return given.get(name) ?? right.get(name);
-        return operation.how === 'full' ? commonType(given.get(name), right.get(name)) : given.get(name);
+      const right = new Map([...inputs[1]].map(([name, type]) => [joinedName(operation, name), type]));
+      const joined = (name: string): TypeSpec | null => {
+        const [ours, theirs] = [typeOf(name, given), typeOf(name, right)];
+        if (!operation.shared.includes(name)) return ours ?? theirs;
+        return operation.how === 'full' ? commonType(ours, theirs) : ours;
       };
-      return known([...given.keys(), ...right.keys()].map((name) => [name, joined(name)]));
+      return new Map([...given.keys(), ...right.keys()].map((name) => [name, joined(name)]));
     }
     default:
       return given;
   }
 });
 
-function aggregated({ kind, of }: Aggregate, given: Types): TypeSpec | undefined {
+function aggregated({ kind, of }: Aggregate, given: Types): TypeSpec | null {
   const type = typeOf(of, given);
   if (kind === 'count' || kind === 'countDistinct') return 'int64';
   if (kind === 'mean' || kind === 'quantile') return 'number';
@@ -79,11 +72,11 @@ function aggregated({ kind, of }: Aggregate, given: Types): TypeSpec | undefined
   if (kind !== 'sum') return type;
   const name = typeof type === 'string' ? type.replace('!', '') : undefined;
   if (name === 'int32' || name === 'int64') return 'int64';
-  return name === 'bigint' ? name : undefined;
+  return name === 'bigint' ? name : null;
 }
 
-function typeOf(by: Selector | undefined, given: Types): TypeSpec | undefined {
-  return typeof by === 'string' ? given.get(by) : undefined;
+function typeOf(by: Selector | undefined, given: Types): TypeSpec | null {
+  return typeof by === 'string' ? (given.get(by) ?? null) : null;
 }
 
 /** Whether the node's rows are known to be without this field. */
@@ -93,6 +86,6 @@ function lacks(node: LogicalNode, name: string): boolean {
   return node.found?.columns !== undefined || knownFields(node)?.includes(name) === false;
 }
 
-function known(types: Named<TypeSpec | undefined>): Types {
-  return new Map(types.filter((entry): entry is [string, TypeSpec] => entry[1] !== undefined));
+function chosen(names: readonly string[], given: Types): Types {
+  return new Map(names.map((name) => [name, typeOf(name, given)]));
 }
