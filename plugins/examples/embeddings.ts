@@ -1,5 +1,5 @@
-// Gives each document a vector, from an API that has the form of OpenAI's. No text is paid for twice: not after a
-// crash, an outage or an edit of this file, and not when it turns up in another document.
+// Gives each document a vector, from an API that has the form of OpenAI's. After a crash, an outage or an edit of
+// this file, only the calls that were in flight are paid for again.
 //   API_KEY=... mr run embeddings.ts docs.jsonl --param api=http://localhost:8080/v1/embeddings -o vectors
 import { defineService, type PipelineArguments, read } from 'millrace';
 
