@@ -1,7 +1,7 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { mr, summaryOf } from '../support/mr.js';
-import { runPipeline } from '../support/pipelines.js';
+import { plugin, runPipeline } from '../support/pipelines.js';
 
 const FILES = {
   'orders.csv': 'id,price,day,note\n1,4.5,2026-03-01,a\n2,7,2026-03-02,\n',
@@ -21,6 +21,7 @@ test("Parquet keeps the sources' types through each operator that leaves a field
     empty: ['orders.filter(() => false)', ORDERS],
     renamed: [`orders.select('day', 'id').rename({ id: 'order' }).sortBy('day')`, { day: 'date', order: 'int32' }],
     replaced: ['orders.extend({ price: (row) => row.price / 3 })', { ...ORDERS, price: 'number' }],
+    parsed: ['orders.filter((row) => (row.note = row.note.length) >= 0)', { ...ORDERS, note: 'number' }],
     mapped: ['orders.map(({ id }) => ({ id }))', { id: 'number' }],
     joined: [`orders.join(users, { on: 'id', how: 'full' })`, { ...ORDERS, id: 'int64', name: 'string' }],
     united: ['orders.union(users)', { ...ORDERS, id: 'int64', name: 'string' }],
@@ -36,6 +37,17 @@ test("Parquet keeps the sources' types through each operator that leaves a field
     const { stdout } = await mr(['schema', `out/${name}`, '--json'], { cwd });
     expect([name, JSON.parse(stdout).options.types]).toEqual([name, types]);
   }
+});
+
+test('a Parquet file with only nulls in a column leaves its type to the other files', async () => {
+  const { cwd } = await runPipeline(`export default outputs({
+    a: from([{ price: null, tags: [] }]).write.parquet(),
+    b: from([{ price: 1.5, tags: [2] }]).write.parquet({ types: { price: 'decimal(9,2)', tags: ['float32'] } }),
+  });`);
+  writeFileSync(join(cwd, 'copy.ts'), plugin('export default read.parquet().write.parquet();'));
+  await mr(['run', 'copy.ts', 'out', '-o', 'copy'], { cwd });
+  const { stdout } = await mr(['schema', 'copy', '--json'], { cwd });
+  expect(JSON.parse(stdout).options.types).toEqual({ price: 'decimal(9,2)', tags: ['float32'] });
 });
 
 test("CSV keeps a source's header even with no rows, and spells values by their types", async () => {

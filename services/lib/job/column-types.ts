@@ -29,12 +29,14 @@ export type TypeSpec = TypeName | `${TypeName}!` | readonly [TypeSpec] | { reado
 export type ColumnTypes = { readonly [column: string]: TypeSpec };
 
 /** A `TypeSpec`, checked and taken apart. It is JSON. */
-export type ColumnType = { nullable: boolean } & (
-  | { kind: ScalarName }
-  | { kind: 'decimal'; precision: number; scale: number }
-  | { kind: 'list'; item: ColumnType }
-  | { kind: 'struct'; fields: Column[] }
-);
+export type ColumnType = { nullable: boolean } &
+  /** `isOpen` marks Parquet's null type, whose `kind` says only how it is stored. */
+  (
+    | { kind: ScalarName; isOpen?: true }
+    | { kind: 'decimal'; precision: number; scale: number }
+    | { kind: 'list'; item: ColumnType }
+    | { kind: 'struct'; fields: Column[] }
+  );
 
 export interface Column {
   name: string;
@@ -72,6 +74,12 @@ export function specOf(type: ColumnType): TypeSpec {
   if (type.kind === 'struct') return Object.fromEntries(type.fields.map(({ name, type }) => [name, specOf(type)]));
   const name: TypeName = type.kind === 'decimal' ? `decimal(${type.precision},${type.scale})` : type.kind;
   return type.nullable ? name : `${name}!`;
+}
+
+/** Whether the type, or a part of it, is known only to hold nulls. */
+export function isOpen(type: ColumnType): boolean {
+  if (type.kind === 'list') return isOpen(type.item);
+  return type.kind === 'struct' ? type.fields.some((field) => isOpen(field.type)) : 'isOpen' in type;
 }
 
 /** In order, which an object would lose for a name such as `2024`. Null stands for a type that is not known. */

@@ -55,6 +55,7 @@ describe('--overwrite-partitions', () => {
 
   test.each([
     ['day=2/mr-out-0.parquet', { a: 'x' }, 'column 1 is "a" of type "number" there, and "a" of type "string" in'],
+    ['day=2/mr-out-0.parquet', { a: null }, 'and "a" of type "null" in'],
     ['day=2/mr-out-0.parquet', { a: 1, b: 1 }, 'column 2 is absent there'],
     ['day=2/mr-out-0.csv', { a: 1 }, 'it is parquet, and the job writes csv'],
     ['month=2/mr-out-0.parquet', { a: 1 }, 'it is partitioned by day, and the job by month'],

@@ -9,6 +9,7 @@ export type Annotation =
 
 type PlainKind =
   | 'none'
+  | 'null'
   | 'string'
   | 'map'
   | 'list'
@@ -28,6 +29,7 @@ const LOGICAL_TYPES: Record<number, PlainKind | undefined> = {
   3: 'list',
   4: 'string',
   6: 'date',
+  11: 'null',
   12: 'json',
   14: 'uuid',
   15: 'float16',

@@ -46,6 +46,7 @@ export function typeOf(shape: Shape): ColumnType {
     return physical === 'int32' ? { kind: 'int64', nullable } : { kind: 'decimal', precision: 20, scale: 0, nullable };
   }
   const kind = BY_ANNOTATION[annotation.kind] ?? BY_PHYSICAL_TYPE[physical];
+  if (annotation.kind === 'null') return { kind, nullable: true, isOpen: true };
   // JSON's own null arrives as null too.
   return { kind, nullable: nullable || kind === 'json' };
 }

@@ -1,5 +1,5 @@
 // Looks into a file that this release or an earlier one wrote as output.
-import { specOf } from '../../job/column-types.js';
+import { type ColumnType, specOf } from '../../job/column-types.js';
 import type { InputFile } from '../../job/spec.js';
 import type { Storage } from '../../storage/storage.js';
 import { ByteRanges, READ_BYTES } from '../byte-ranges.js';
@@ -34,8 +34,16 @@ export async function inspectTable(file: InputFile, storage: Pick<Storage, 'open
 
 async function inspectParquet(ranges: ByteRanges): Promise<StoredTable> {
   const { schema, groups } = await blamingFile(ranges.file, () => readFooter(ranges));
-  const columns = columnsOf(schema.fields).map(({ name, type }) => `"${name}" of type ${JSON.stringify(specOf(type))}`);
+  const columns = columnsOf(schema.fields).map(
+    ({ name, type }) => `"${name}" of type ${JSON.stringify(described(type))}`,
+  );
   return { columns, hasRows: groups.some(({ rows }) => rows > 0) };
+}
+
+function described(type: ColumnType): unknown {
+  if (type.kind === 'list') return [described(type.item)];
+  if (type.kind === 'struct') return Object.fromEntries(type.fields.map(({ name, type }) => [name, described(type)]));
+  return 'isOpen' in type ? 'null' : specOf(type);
 }
 
 async function inspectCsv(chunks: AsyncIterable<Buffer>, delimiter: number): Promise<StoredTable> {

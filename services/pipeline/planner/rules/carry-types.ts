@@ -4,7 +4,7 @@ import { decodeReading } from '../../../lib/formats/reading.js';
 import { commonType, type TypeSpec } from '../../../lib/job/column-types.js';
 import type { Aggregate, Selector } from '../../operators.js';
 import { is, type LogicalNode, type LogicalPlan, perNode, rewrite } from '../logical-plan.js';
-import { addsRightFields, joinedName, knownFields } from '../shapes.js';
+import { addsRightFields, codesIn, joinedName, knownFields } from '../shapes.js';
 
 /** The fields that the rows are known to have, in order. Null stands for a type that is not known. */
 type Types = ReadonlyMap<string, TypeSpec | null>;
@@ -16,7 +16,8 @@ export function carryTypes(plan: LogicalPlan): LogicalPlan {
 const typesOf: (node: LogicalNode) => Types = perNode((node) => {
   const { operation, found } = node;
   const inputs = node.inputs.map(typesOf);
-  const given: Types = inputs[0] ?? new Map();
+  const mayChange = codesIn(operation).some(({ use }) => use?.changesRow);
+  const given: Types = mayChange ? withOpenText(inputs[0]) : (inputs[0] ?? new Map());
   switch (operation.kind) {
     case 'read': {
       const { format, types = {}, columns } = decodeReading(operation.reading);
@@ -84,6 +85,11 @@ function lacks(node: LogicalNode, name: string): boolean {
   if (typesOf(node).has(name)) return false;
   if (is(node, 'filter')) return lacks(node.inputs[0], name);
   return node.found?.columns !== undefined || knownFields(node)?.includes(name) === false;
+}
+
+/** A function may parse a CSV cell in place. Text that stays text gets its type from its values. */
+function withOpenText(types: Types = new Map()): Types {
+  return new Map([...types].map(([name, type]) => [name, type === 'string' ? null : type]));
 }
 
 function chosen(names: readonly string[], given: Types): Types {
