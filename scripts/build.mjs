@@ -53,6 +53,8 @@ await Promise.all([
     ...common,
     entryPoints: shipped,
     alias: { millrace: './services/lib/job/define.ts' },
+    // A plugin's bundle can leave out an unused package only if that is an ES module.
+    mainFields: ['module', 'main'],
     outExtension: { '.js': '.mjs' },
   }),
   build({

@@ -1,4 +1,5 @@
 // What a plugin's bundle gets as 'millrace'. It holds no engine, so it works where the package is not installed.
+// What runs as it loads is marked as pure, so that a job's bundle leaves out what only pipelines use.
 export * from '../lib/job/define.js';
 export * from './api/index.js';
 
@@ -10,6 +11,6 @@ function outsideTasks(name: string): () => never {
   };
 }
 
-export const rows = outsideTasks('rows');
-export const run = outsideTasks('run');
-export const submit = outsideTasks('submit');
+export const rows = /* @__PURE__ */ outsideTasks('rows');
+export const run = /* @__PURE__ */ outsideTasks('run');
+export const submit = /* @__PURE__ */ outsideTasks('submit');

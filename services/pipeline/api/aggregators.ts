@@ -96,21 +96,21 @@ export const count: (() => Aggregator<unknown, { kind: 'count'; value: unknown }
 ) => (by.length === 0 ? aggregator({ kind: 'count', where: [] }) : ofSelector('count')(by[0]));
 
 /** The total. That of bigints is exact. */
-export const sum: OfSelector<'sum', Numeric> = ofSelector('sum');
+export const sum: OfSelector<'sum', Numeric> = /* @__PURE__ */ ofSelector('sum');
 /** The total over the number of values. */
-export const mean: OfSelector<'mean', Numeric> = ofSelector('mean');
+export const mean: OfSelector<'mean', Numeric> = /* @__PURE__ */ ofSelector('mean');
 /** The value that sorts first. */
-export const min: OfSelector<'min'> = ofSelector('min');
+export const min: OfSelector<'min'> = /* @__PURE__ */ ofSelector('min');
 /** The value that sorts last. */
-export const max: OfSelector<'max'> = ofSelector('max');
+export const max: OfSelector<'max'> = /* @__PURE__ */ ofSelector('max');
 /** The first value, in input order. */
-export const first: OfSelector<'first'> = ofSelector('first');
+export const first: OfSelector<'first'> = /* @__PURE__ */ ofSelector('first');
 /** The last value, in input order. */
-export const last: OfSelector<'last'> = ofSelector('last');
+export const last: OfSelector<'last'> = /* @__PURE__ */ ofSelector('last');
 /** All values, in input order. */
-export const list: OfSelector<'list'> = ofSelector('list');
+export const list: OfSelector<'list'> = /* @__PURE__ */ ofSelector('list');
 /** The exact number of different values. */
-export const countDistinct: OfSelector<'countDistinct'> = ofSelector('countDistinct');
+export const countDistinct: OfSelector<'countDistinct'> = /* @__PURE__ */ ofSelector('countDistinct');
 
 /** The exact quantile `q`, from 0 to 1, interpolated between the two nearest values. */
 export const quantile: OfSelector<'quantile', Numeric, [q: number]> = (by: unknown, q: number) =>

@@ -11,7 +11,7 @@ import { refuse } from './arguments.js';
 /** What the engine can run: a dataset, a write, or several of them. */
 export abstract class Defined {
   /** @internal */
-  readonly [DEFINITION]: Definition;
+  declare readonly [DEFINITION]: Definition;
 
   constructor(definition: Omit<Definition, 'version'>) {
     this[DEFINITION] = { version: PIPELINE_VERSION, ...definition };

@@ -79,13 +79,13 @@ function pathsOf(operator: string, given: unknown): Paths {
 
 /** Datasets from files. */
 export const read: Readers = {
-  lines: reader('lines'),
-  jsonl: reader('jsonl'),
-  json: reader('json'),
-  csv: reader('csv'),
-  tsv: reader('tsv'),
-  parquet: reader('parquet'),
-  files: reader('file'),
+  lines: /* @__PURE__ */ reader('lines'),
+  jsonl: /* @__PURE__ */ reader('jsonl'),
+  json: /* @__PURE__ */ reader('json'),
+  csv: /* @__PURE__ */ reader('csv'),
+  tsv: /* @__PURE__ */ reader('tsv'),
+  parquet: /* @__PURE__ */ reader('parquet'),
+  files: /* @__PURE__ */ reader('file'),
 };
 
 /** Stands for the paths of `--input NAME=PATH`. */

@@ -74,6 +74,12 @@ test('a portable bundle needs none of its sources, and holds none of the engine'
   expect(readFileSync(built.path).length).toBeLessThan(10_000);
 });
 
+test.each(['run', 'rows', 'submit'])('a plugin that calls %s as it loads is told to guard the call', async (name) => {
+  const source = `import { ${name} } from 'millrace';
+    export default await (async () => ${name}())().catch(({ message }) => message);`;
+  expect(defaultExport(await build(folder({ 'job.ts': source }), 'job.ts'))).toContain('if (!isTask)');
+});
+
 const COMPUTES_ITS_IMPORTS = {
   'job.mjs': `import { place } from 'picky'; export default place;`,
   'node_modules/picky/binding.gyp': '{}',
@@ -105,7 +111,7 @@ test("for a cluster an add-on is refused, until --external leaves it to the work
 test.each([
   ['const url = import.meta.url;\nconst = 1;', /^job\.ts:2:7: Expected identifier/, /^$/],
   [`import x from 'absent'; x();`, /^job\.ts:1:15: Could not resolve "absent"/, /install the package/],
-  [`import { run } from 'millrace'; run();`, /"run"/, /from another file/],
+  [`import { watch } from 'millrace'; watch();`, /"watch"/, /from another file/],
 ])('%j is refused at its own line', async (source, detail, hint) => {
   await expect(build(folder({ 'job.ts': source }), 'job.ts')).rejects.toMatchObject({
     failure: { code: 'refused', detail: expect.stringMatching(detail), hint: expect.stringMatching(hint) },
