@@ -29,9 +29,14 @@ export class RunReader {
     this.filePosition = run.start;
   }
 
+  /** The next `advance` overwrites the pair's bytes. */
+  get isAtBlockEnd(): boolean {
+    return this.pair.end >= this.blockEnd;
+  }
+
   /** Moves `pair` on; false at the end of the run. */
   advance(): boolean {
-    if (this.pair.end < this.blockEnd) this.pair.moveTo(this.pair.end);
+    if (!this.isAtBlockEnd) this.pair.moveTo(this.pair.end);
     else if (this.loadBlock()) this.pair.moveTo(0);
     else return false;
     return true;

@@ -74,6 +74,22 @@ test('any pairs, in any memory, come out sorted, grouped and in input order', as
   );
 });
 
+test('runs of many blocks merge in order, wherever their keys part', async () => {
+  const tail = fc.string({ unit: fc.constantFrom('a', 'b', '\0', 'é'), maxLength: 4 });
+  // The merge's codes reach 378 bytes into a key.
+  const shared = fc.oneof(fc.nat(8), fc.integer({ min: 370, max: 385 }), fc.constant(900));
+  const word = fc.tuple(shared, tail).map(([length, tail]) => 'a'.repeat(length) + tail);
+  const pair = fc.tuple(word, fc.constantFrom(0, 0, 0, 30_000));
+  await fc.assert(
+    fc.asyncProperty(fc.array(fc.array(pair, { maxLength: 40, size: 'max' }), { maxLength: 9 }), async (lists) => {
+      let serial = 0;
+      const maps = lists.map((list) => list.map(([key, padding]) => [key, `${serial++}${' '.repeat(padding)}`]));
+      expect(groupsOf(await shuffle(maps).open())).toEqual(obviousGroups(maps.flat(), { order: [] }));
+    }),
+    { ...SEEDED, numRuns: 60 },
+  );
+});
+
 test('combined values may be numbers, short arrays of them or anything else, and change between these', async () => {
   const number = fc.oneof(fc.integer(), fc.double(), fc.constantFrom(-0, NaN, Infinity));
   const value = fc.oneof(
