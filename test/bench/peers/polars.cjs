@@ -35,7 +35,7 @@ const QUERIES = {
       .groupBy(['o_orderkey', 'o_orderdate', 'o_shippriority'])
       .agg(discounted.sum().alias('revenue'))
       .select('o_orderkey', 'revenue', 'o_orderdate', 'o_shippriority')
-      .sort(['revenue', 'o_orderdate'], [true, false])
+      .sort([col('revenue').mul(-1), col('o_orderdate')])
       .head(10),
   6: () =>
     table('lineitem')

@@ -15,7 +15,7 @@ const PEERS = {
   polars: {
     parts: ['tpch', 'tables'],
     probe: [process.execPath, '-e', "require('nodejs-polars')"],
-    needs: 'nodejs-polars, here or on NODE_PATH',
+    needs: 'nodejs-polars (0.24 on Node 20), here or on NODE_PATH',
   },
 };
 
