@@ -64,6 +64,16 @@ describe('reading', () => {
   });
 
   test.each([
+    ['a slip', 'id,prize\n1,2\n', /^Did you mean "prize"\?$/],
+    ['another case', 'ID,PRICE\n1,2\n', /^Did you mean "ID"\?$/],
+    ['a title', 'Sales,March\nid,price\n1,2\n', /^Choose from: Sales, March\. .*--skip-rows/],
+  ])('a name in types that the header lacks is refused, with the remedy for %s', async (_, contents, hint) => {
+    const failure = await failureOf(read(contents, { format: 'csv', types: { id: 'int32', price: 'number' } }));
+    expect(failure.message).toContain('which its header lacks');
+    expect(failure.hint).toMatch(hint);
+  });
+
+  test.each([
     ['Report\na;b\n1;2\n', /one column.*--skip-rows/],
     ['a,b;c\n1,2;3\n', /may be separated by.*--delimiter/],
     ['a,b\n1,"x\n2,y\n3,z\n', /quote on line 2 is never closed/],

@@ -91,7 +91,7 @@ test.each([
   ['date', '2026-02-29', {}, /does not exist/],
   ['date', '13/13/2026', { dateFormat: '%d/%m/%Y' }, /does not exist.*dateFormat/],
   ['date', '2026111', { dateFormat: '%Y%m%d' }, /dateFormat/],
-  ['date', '46085', {}, /dateFormat/],
+  ['date', '46085', {}, /dateFormat.*spreadsheet's count of days/],
   ['date', '2026-03-04T10:00Z', {}, /'timestamp'/],
   ['timestamp', '1700000000', {}, /'%s'/],
   ['timestamp', '2026-03-04 10:00 EST', {}, /dateFormat/],

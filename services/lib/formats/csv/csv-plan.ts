@@ -19,7 +19,8 @@ export function csvPlan(layout: CsvLayout, options: ReadOptions, file: InputFile
   const unknown = Object.keys(types).find((name) => !names.includes(name) && !supplied?.has(name));
   if (unknown !== undefined && names.length > 0) {
     const lacking = options.columns ? 'columns lacks' : 'its header lacks';
-    const mayBeTitle = !options.columns && !Object.keys(types).some((name) => names.includes(name));
+    const known = new Set(names.map((name) => name.toLowerCase()));
+    const mayBeTitle = !options.columns && !Object.keys(types).some((name) => known.has(name.toLowerCase()));
     const hint = `${suggest(unknown, names)}${mayBeTitle ? ` ${LAYOUT_HINT}` : ''}`;
     throw unreadable(file, `types has the column "${unknown}", which ${lacking}`, hint);
   }
