@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { mkdir } from 'node:fs/promises';
+import { mkdirSync } from 'node:fs';
 import { briefFailure, errorMessage, failure, toFailure } from '../lib/job/failure.js';
 import type { Log } from '../lib/job/log.js';
 import { TALLIES, type PassPlan, type TaskOutcome } from '../lib/job/spec.js';
@@ -37,6 +37,8 @@ export class Attempt {
   private readonly reporting = new AbortController();
   private plan?: PassPlan;
   private runner?: ReturnType<RunnerPool['start']>;
+  /** An attempt that is answered from the cache has no folder of its own. */
+  private folder?: string;
   private transferTicks = 0;
   private inputBytes?: number;
 
@@ -100,7 +102,7 @@ export class Attempt {
     const { signal } = this.working;
     await place.holdings.hold(task);
     this.plan = readPlan(task);
-    await mkdir(place.scratch.attemptFolder(task, task.attemptId), { recursive: true });
+    mkdirSync(place.scratch.passFolder(task), { recursive: true });
     const waiter = { signal, onProgress: () => (this.transferTicks += 1) };
     const reuse = task.reuse && this.reuse(this.plan, waiter);
     const recalled = await reuse?.recall();
@@ -117,10 +119,7 @@ export class Attempt {
   private reuse(plan: PassPlan, waiter: Waiter): Reuse {
     const { place, task } = this;
     const { index, attemptId } = task;
-    const [scratch, segmentPath] = [
-      place.scratch.attemptFolder(task, attemptId),
-      place.scratch.segmentPath(task, attemptId),
-    ];
+    const [scratch, segmentPath] = [place.scratch.passFolder(task), place.scratch.segmentPath(task, attemptId)];
     const onProgress = (): void => {
       waiter.signal.throwIfAborted();
       waiter.onProgress();
@@ -131,6 +130,8 @@ export class Attempt {
 
   private async compute(plan: PassPlan, waiter: Waiter): Promise<TaskOutcome> {
     const { place, task } = this;
+    this.folder = place.scratch.attemptFolder(task, task.attemptId);
+    mkdirSync(this.folder, { recursive: true });
     const travel = { localBytes: 0, fetchedBytes: 0 };
     const assignment = await assign(task, plan, place, waiter, travel);
     waiter.signal.throwIfAborted();
@@ -176,7 +177,7 @@ export class Attempt {
   private async removeFiles({ results }: { results: boolean }): Promise<void> {
     const { task, place, plan } = this;
     try {
-      await removeTree(place.scratch.attemptFolder(task, task.attemptId));
+      if (this.folder !== undefined) await removeTree(this.folder);
       if (!results || plan === undefined) return;
       await removeTree(place.scratch.segmentPath(task, task.attemptId));
       const staged = (await storage.list(plan.staging)).filter(({ name }) => name.startsWith(`${task.attemptId}-`));

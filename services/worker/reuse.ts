@@ -1,10 +1,12 @@
 // Finds a task's work in the cache, and puts it there. Every byte is checked on its way back, and any doubt is a miss.
+import { writeFileSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import { TALLIES, type StagedFile, type TaskResult } from '../lib/job/spec.js';
 import { verifySegment } from '../lib/records/segment.js';
 import type { Reuse as Places } from '../lib/rpc/generated/mr/v1/mr.js';
 import { type Copier, copyFile, type CopyOptions, linkOrCopy } from '../lib/storage/copy.js';
 import { storage } from '../lib/storage/index.js';
+import { isS3 } from '../lib/storage/locations.js';
 import type { Assignment } from '../task/assignment.js';
 import { renumbered } from '../task/output/output-names.js';
 
@@ -61,7 +63,10 @@ export class Reuse {
     const tallies = Object.entries(result.tallies ?? {}).filter(([name]) => !OF_THE_ATTEMPT.test(name));
     const kept = { ...result, tallies: Object.fromEntries(tallies) };
     const memo: Memo = { version: 1, crc32: crc32(JSON.stringify(kept)), result: kept };
-    await storage.writeWhole(`${prefix}.json`, Buffer.from(JSON.stringify(memo)));
+    const contents = Buffer.from(JSON.stringify(memo));
+    // One that is torn or lost is a miss, so it is not worth two syncs for each task.
+    if (isS3(prefix)) await storage.writeWhole(`${prefix}.json`, contents);
+    else writeFileSync(`${prefix}.json`, contents);
   }
 
   private prefix(usedIndex: boolean): string {

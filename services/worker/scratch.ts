@@ -68,7 +68,7 @@ export class Scratch {
     await storage.removeFolderIfEmpty(this.jobFolder(jobId));
   }
 
-  private passFolder({ jobId, pass }: Holding): string {
+  passFolder({ jobId, pass }: Holding): string {
     return join(this.jobFolder(jobId), `pass-${pass}`);
   }
 

@@ -1,4 +1,4 @@
-import { link } from 'node:fs/promises';
+import { linkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { extendChecksum } from '../job/checksum.js';
 import { MillraceError } from '../job/failure.js';
@@ -57,13 +57,19 @@ export async function linkOrCopy(
   to: string,
   options: Omit<CopyOptions, 'bytes'> = {},
 ): Promise<void> {
+  // Removing syncs the folder, which costs far more than the link, and there is seldom anything to remove.
+  if (tryToLink(from, to)) return;
   await storage.remove([to]);
-  const isLinked =
-    !isS3(from) &&
-    !isS3(to) &&
-    (await link(from, to).then(
-      () => true,
-      () => false,
-    ));
-  if (!isLinked) await copyFile(storage, from, to, { ...options, bytes: (await storage.stat(from))?.bytes ?? 0 });
+  if (tryToLink(from, to)) return;
+  await copyFile(storage, from, to, { ...options, bytes: (await storage.stat(from))?.bytes ?? 0 });
+}
+
+function tryToLink(from: string, to: string): boolean {
+  if (isS3(from) || isS3(to)) return false;
+  try {
+    linkSync(from, to);
+    return true;
+  } catch {
+    return false;
+  }
 }
