@@ -1,7 +1,7 @@
 // Gives each document a vector, from an API that has the form of OpenAI's. After a crash, an outage or an edit of
 // this file, only the calls that were in flight are paid for again.
 //   API_KEY=... mr run embeddings.ts docs.jsonl --param api=http://localhost:8080/v1/embeddings -o vectors
-import { defineService, type PipelineArguments, read } from 'millrace';
+import { defineService, type PipelineArguments, read, type Write } from 'millrace';
 
 interface Doc {
   id: string;
@@ -11,7 +11,7 @@ interface Doc {
 /** With these the API says that a text is at fault. */
 const BAD_INPUT = [400, 413, 422];
 
-export default ({ params: { api, model = 'text-embedding-3-small' } }: PipelineArguments) => {
+export default ({ params: { api, model = 'text-embedding-3-small' } }: PipelineArguments): Write => {
   if (!api) throw new Error('pass --param api=URL');
 
   const embed = defineService({

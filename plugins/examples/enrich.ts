@@ -1,8 +1,8 @@
 // Adds to each event what an HTTP API knows of its user. The whole job has at most eight requests open.
 //   mr run enrich.ts events.jsonl --param api=http://localhost:8080/users -o enriched
-import { defineService, type PipelineArguments, read } from 'millrace';
+import { defineService, type PipelineArguments, read, type Dataset } from 'millrace';
 
-export default ({ params: { api } }: PipelineArguments) => {
+export default ({ params: { api } }: PipelineArguments): Dataset<{ user: string; profile: unknown }> => {
   if (!api) throw new Error('pass --param api=URL');
 
   const profileOf = defineService({

@@ -48,7 +48,7 @@ export default orders
       const token = randomUUID();
       const insert = 'INSERT INTO totals_staged SELECT $1, $2, * FROM json_populate_recordset(NULL::totals, $3)';
       const batch: unknown[] = [];
-      const send = () => pool.query(insert, [task.job, token, JSON.stringify(batch.splice(0))]);
+      const send = (): Promise<unknown> => pool.query(insert, [task.job, token, JSON.stringify(batch.splice(0))]);
       for (const row of rows) if (batch.push(row) === BATCH_ROWS) await send();
       await send();
       return token;

@@ -1,8 +1,15 @@
 // Cuts each user's events into sessions. They stream by in order of time, so no user's events need fit in memory.
 //   mr run sessions.ts events.jsonl --param gapMinutes=30
-import { type PipelineArguments, read } from 'millrace';
+import { type Dataset, type PipelineArguments, read } from 'millrace';
 
-export default ({ params: { gapMinutes = '30' } }: PipelineArguments) =>
+interface Session {
+  user: string;
+  start: Date;
+  end: Date;
+  events: number;
+}
+
+export default ({ params: { gapMinutes = '30' } }: PipelineArguments): Dataset<Session> =>
   read
     .jsonl({ types: { user: 'string!', time: 'timestamp!' } })
     .groupBy('user')

@@ -1,6 +1,6 @@
 // The most requested URLs of each day, from nginx access logs.
 //   mr run top-urls.ts logs/ --param top=10
-import { count, desc, type PipelineArguments, read, type RowContext } from 'millrace';
+import { count, desc, type PipelineArguments, read, type RowContext, type Write } from 'millrace';
 
 const REQUEST = /\[(\d\d)\/(\w{3})\/(\d{4}):[^\]]*\] "[A-Z]+ ([^ ?"]+)/;
 const MONTHS = ['Jan', 'Feb', 'Mar', 'Apr', 'May', 'Jun', 'Jul', 'Aug', 'Sep', 'Oct', 'Nov', 'Dec'];
@@ -12,7 +12,7 @@ function requestIn(line: string, context: RowContext): { day: string; url: strin
   return [];
 }
 
-export default ({ params }: PipelineArguments) =>
+export default ({ params }: PipelineArguments): Write =>
   read
     .lines()
     .flatMap(requestIn)

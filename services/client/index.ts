@@ -7,13 +7,12 @@ import { pipelineHost } from '../pipeline/api/host.js';
 import { collectRows, resultRows, type RowsOptions } from './rows.js';
 import './script-services.js';
 
-export type { ServiceFigures } from '../lib/calls/figures.js';
 export type { BatchService, CallContext, ServiceOptions, SingleService } from '../lib/calls/define-service.js';
 export { defineJob, defineService, defineStep } from '../lib/job/define.js';
 export type { Context, Emit, Input, Job, Key, Output, Pair, Step, SteppedJob, TaskInfo } from '../lib/job/define.js';
 export type { ColumnTypes } from '../lib/job/column-types.js';
 export { MillraceError, type Failure } from '../lib/job/failure.js';
-export type { Summary } from '../lib/job/summary.js';
+export type { ServiceFigures, Summary } from '../lib/job/summary.js';
 export type { AttemptLog, JobNotice, JobStatus } from './job-status.js';
 export type { ClusterOptions, JobOptions, RunOptions } from './options.js';
 export { cancel, logs, status, watch } from './remote.js';

@@ -1,17 +1,26 @@
 // Lets a plugin's services make calls while an attempt runs.
 import { AsyncLocalStorage } from 'node:async_hooks';
+import type { Allot } from '../lib/calls/allotments.js';
 import { hostSlot, type ServiceHost } from '../lib/calls/host.js';
 import { localPermits } from '../lib/calls/local-permits.js';
 import type { Service } from '../lib/calls/service.js';
 import { Switchboard } from '../lib/calls/switchboard.js';
 import type { Trouble } from '../lib/calls/troubles.js';
 import { errorMessage, MillraceError, toFailure } from '../lib/job/failure.js';
-import type { TaskResult } from '../lib/job/spec.js';
+import type { PassPlan, TaskResult } from '../lib/job/spec.js';
 import { counted } from '../lib/job/units.js';
-import type { Task } from './attempt.js';
 import { describeThrown } from './plugin-errors.js';
+import type { ProgressBoard } from './progress-board.js';
 
 const hosts = new AsyncLocalStorage<ServiceHost>();
+
+/** What services need of a task. */
+interface Caller {
+  plan: PassPlan;
+  scratch: string;
+  board: ProgressBoard;
+  allot?: Allot;
+}
 
 interface Ending {
   /** Aborts once the attempt is over. */
@@ -22,7 +31,7 @@ interface Ending {
 
 /** Runs an attempt's `work`, and adds the figures of its calls to the result. */
 export async function withServices(
-  task: Task,
+  task: Caller,
   { signal, interrupt }: Ending,
   work: () => Promise<Partial<TaskResult>>,
 ): Promise<Partial<TaskResult>> {

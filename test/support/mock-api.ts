@@ -25,7 +25,7 @@ export async function mockApi({
     calls: [] as ApiCall[],
     mostInFlight: 0,
     /** Gives each call's status. A promise holds the call. */
-    status: (_texts: string[]): number | Promise<number> => 200,
+    status: (() => 200) as (texts: string[]) => number | Promise<number>,
     /** Every text that was answered, as often as it was. */
     paid: () => api.calls.filter(({ status }) => status === 200).flatMap(({ texts }) => texts),
     paidTwice: () => api.paid().length - new Set(api.paid()).size,

@@ -1,5 +1,6 @@
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
-import { figuresOf, type ServiceFigures } from '../../lib/calls/figures.js';
+import { figuresOf } from '../../lib/calls/figures.js';
+import type { ServiceFigures } from '../../lib/job/summary.js';
 import { localShareOf } from '../../lib/job/local-share.js';
 import type { JobApi } from '../../lib/rpc/api.js';
 import { enumWord } from '../../lib/rpc/enum-word.js';

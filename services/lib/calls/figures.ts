@@ -1,15 +1,6 @@
 // What a service has cost. The figures travel as tallies, so that they add up over tasks.
+import type { ServiceFigures } from '../job/summary.js';
 import { counted, formatCount, formatDuration } from '../job/units.js';
-
-export interface ServiceFigures {
-  /** Calls made, retries among them. */
-  calls: number;
-  /** Answers that took no call: from the cache, or shared by equal arguments. */
-  remembered: number;
-  retries: number;
-  /** How long calls waited for the rate, the concurrency or a retry, added up over tasks. */
-  waitedMs: number;
-}
 
 const TALLY = /^service:(calls|remembered|retries|waitedMs):(.*)$/s;
 

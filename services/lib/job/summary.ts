@@ -1,6 +1,15 @@
-import type { ServiceFigures } from '../calls/figures.js';
-
 export const SUMMARY_VERSION = 1;
+
+/** What a service has cost. */
+export interface ServiceFigures {
+  /** Calls made, retries among them. */
+  calls: number;
+  /** Answers that took no call: from the cache, or shared by equal arguments. */
+  remembered: number;
+  retries: number;
+  /** How long calls waited for the rate, the concurrency or a retry, added up over tasks. */
+  waitedMs: number;
+}
 
 /** The contents of `_SUCCESS`. Later releases may add fields, and never change these. */
 export interface Summary {

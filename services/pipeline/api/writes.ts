@@ -1,5 +1,5 @@
 import type { OutputFormat, OutputOptions } from '../../lib/job/format-options.js';
-import { definitionIn } from '../operators.js';
+import { type Definition, definitionIn } from '../operators.js';
 import { code, fieldName, named, optionsOf, refuse } from './arguments.js';
 import type { TaskContext } from './contexts.js';
 import { Defined, operatorOf } from './definition.js';
@@ -74,7 +74,8 @@ export class Writer<Row> {
 
 /** Several results of one job, each in the sub-folder of its name. They are published together. */
 export function outputs(results: Readonly<Record<string, Defined>>): Write {
-  const definitionOf = (result: unknown) => definitionIn(result) ?? refuse('outputs', 'datasets and writes', result);
+  const definitionOf = (result: unknown): Definition =>
+    definitionIn(result) ?? refuse('outputs', 'datasets and writes', result);
   const entries = named('outputs', results, definitionOf);
   return entries.length > 0 ? new Write({ outputs: entries }) : refuse('outputs', 'at least one result', results);
 }

@@ -32,7 +32,9 @@ class Count implements Accumulator<number> {
     this.counts = withRoom(this.counts, slot);
   }
 
-  add(slot: number, _value?: unknown): void {
+  /** A subclass needs the value. */
+  add(slot: number, value?: unknown): void;
+  add(slot: number): void {
     this.counts[slot]++;
   }
 
