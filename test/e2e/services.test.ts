@@ -62,9 +62,10 @@ test('a text that the service refuses fails alone, and with no allowance the tas
 test('a job that waits for its rate, or to try again, is not stalled', async () => {
   const api = await mockApi();
   const { files, expected } = texts(2, 2);
-  const cwd = folder({ ...files, 'job.mjs': measureJob(api.url, "batch: 2, rate: '40/m'") });
+  const cwd = folder({ ...files, 'job.mjs': measureJob(api.url, "batch: 2, rate: '10/m'") });
   api.status = () => (api.calls.length === 1 ? 429 : 200);
-  await mr([...RUN, '--stall-timeout', '1s'], { cwd });
+  // Shorter than the wait between two calls, and long enough for a runner to start on a busy machine.
+  await mr([...RUN, '--stall-timeout', '4s'], { cwd });
   expect(resultLines(join(cwd, 'out'))).toEqual(expected);
   const { services, attempts } = summaryOf(join(cwd, 'out'));
   expect(services.lengths).toMatchObject({ calls: 3, retries: 1 });
