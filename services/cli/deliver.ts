@@ -35,5 +35,6 @@ export async function deliver(delivery: Delivery, produce: (output: string) => P
         return summary;
       }));
   terminal.log('info', describeSummary(bytesOnly ? withoutRecords(summary) : summary, output), { job: summary.job });
+  for (const warning of summary.warnings ?? []) terminal.log('warn', warning);
   if (json) printJson(summary);
 }

@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { StringDecoder } from 'node:string_decoder';
-import { errorCode, MillraceError } from '../lib/job/failure.js';
+import { errorCode } from '../lib/job/failure.js';
 import type { Summary } from '../lib/job/summary.js';
 import { MiB } from '../lib/job/units.js';
 import { terminal } from './terminal.js';
@@ -10,21 +10,24 @@ import { printable } from './text.js';
 
 const [QUOTE, LF] = Buffer.from('"\n');
 
+const BINARY = /\.(parquet|gz|zst)$/;
+
 /** Copies the result in `folder` to stdout, as one stream. */
-export async function printResult(folder: string, { outputs }: Summary, signal?: AbortSignal): Promise<void> {
+export async function printResult(folder: string, { outputs, steps }: Summary, signal?: AbortSignal): Promise<void> {
   const names = outputs.map(({ name }) => name);
-  const isParquet = names.some((name) => name.endsWith('.parquet'));
-  const isBinary = isParquet || names.some((name) => /\.(gz|zst)$/.test(name));
-  if ((isBinary && process.stdout.isTTY) || (isParquet && names.length > 1)) {
-    throw new MillraceError('refused', 'this result cannot be printed', { hint: 'Pass -o DIR to save it.' });
-  }
+  // A job's folders are parts of one result, and a pipeline's are results of their own.
+  const isPipeline = steps.some(({ operators }) => operators);
+  const titleOf = (name: string): string => (isPipeline ? name.replace(/(^|\/)([^/]*=.*|[^/]*)$/, '') : '');
+  const hasTitles = new Set(names.map(titleOf)).size > 1;
+  const keepsBytes = !process.stdout.isTTY && !hasTitles && !(names.length > 1 && names[0].endsWith('.parquet'));
   if (names.some((name) => /=[^/]*\//.test(name))) {
     terminal.log(
       'warn',
       'the fields that name partition folders are not in the printed rows; pass -o DIR to keep them',
     );
   }
-  const chunks = concatenate(names.map((name) => join(folder, name)));
+  const files = names.map((name) => ({ path: join(folder, name), title: hasTitles ? titleOf(name) : '' }));
+  const chunks = concatenate(files, keepsBytes);
   try {
     await pipeline(process.stdout.isTTY ? escaped(chunks) : chunks, process.stdout, { end: false, signal });
   } catch (error) {
@@ -34,11 +37,19 @@ export async function printResult(folder: string, { outputs }: Summary, signal?:
 }
 
 /** Every CSV file has a header. One that repeats the header before it would read as a row, so it is left out. */
-async function* concatenate(paths: string[]): AsyncGenerator<Buffer> {
+async function* concatenate(files: { path: string; title: string }[], keepsBytes: boolean): AsyncGenerator<Buffer> {
   let header: Buffer | undefined;
-  for (const path of paths) {
-    let expectsHeader = /\.[ct]sv$/.test(path);
-    for await (const chunk of createReadStream(path, { highWaterMark: MiB }) as AsyncIterable<Buffer>) {
+  for (const [place, { path, title }] of files.entries()) {
+    if (title !== (files[place - 1]?.title ?? '')) {
+      yield Buffer.from(`${place > 0 ? '\n' : ''}==> ${title} <==\n`);
+      header = undefined;
+    }
+    const isDecoded = BINARY.test(path) && !keepsBytes;
+    let expectsHeader = /\.[ct]sv$/.test(isDecoded ? path.replace(BINARY, '') : path);
+    const chunks: AsyncIterable<Buffer> = isDecoded
+      ? (await import('./printed-rows.js')).asText(path)
+      : createReadStream(path, { highWaterMark: MiB });
+    for await (const chunk of chunks) {
       const firstRow = expectsHeader ? firstRowOf(chunk) : undefined;
       yield firstRow && header?.equals(firstRow) ? chunk.subarray(firstRow.length) : chunk;
       header = firstRow ?? header;

@@ -58,6 +58,7 @@ export async function planDescribed(description: Description, setting: PipelineS
     if (!alike.has(way)) {
       const files = await find(from, reading);
       const options = withReadFlags(decodeReading(reading), settings.read);
+      warnOfOtherFormat(node, files, options, setting.log);
       const isTyped = keepsTypes && TABLE_FORMATS.includes(options.format);
       const columns = isTyped ? await (await import('./source-types.js')).sourceTypes(files, options) : undefined;
       const names = setting.withNames ? await namesIn(files, options) : undefined;
@@ -86,8 +87,24 @@ export async function planDescribed(description: Description, setting: PipelineS
   if (settings.incremental && shape.usesNow) {
     setting.log?.('warn', 'the pipeline reads now, so --incremental can reuse no task. Pass the date with --param');
   }
+  if (settings.sampleRecords !== undefined && nodes.some((node) => is(node, 'join'))) {
+    setting.log?.('warn', '--sample cuts both sides of a join short, so fewer rows match than in a whole run');
+  }
   for (const [id, { kept }] of checkpoints) if (kept) found.set(id, kept);
   return { shape, found, inputs: Object.fromEntries(shape.inputs.map((name) => [name, inputs.files.get(name)!])) };
+}
+
+/** Lines of JSON are valid CSV often enough. */
+function warnOfOtherFormat(
+  { name, at }: LogicalNode,
+  files: readonly InputFile[],
+  { format }: InputOptions,
+  log?: Log,
+): void {
+  const named = /\.([ct]sv|jsonl?)(\.\w+)?$/i.exec(files.at(0)?.path ?? '')?.[1].toLowerCase();
+  const family = (of: string): string | undefined => /^json|sv$/.exec(of)?.[0];
+  if (named !== undefined && family(format) !== undefined && family(format) !== family(named))
+    log?.('warn', `${name} at ${at} is given ${files[0].path}. Did you mean read.${named}?`);
 }
 
 class Inputs {

@@ -65,7 +65,7 @@ async function* valuesIn(file: InputFile, from: Pick<Storage, 'open'>): AsyncGen
   }
 }
 
-export async function collectRows(dataset: object): Promise<unknown[]> {
+export async function collectRows(dataset: object, options: Pick<RunOptions, 'maxBadRecords'>): Promise<unknown[]> {
   const [{ pipelineProgram }, { planDescribed }, { runReference }, { MemoryStorage }] = await Promise.all([
     import('../pipeline/program.js'),
     import('./pipeline-inputs.js'),
@@ -73,7 +73,7 @@ export async function collectRows(dataset: object): Promise<unknown[]> {
     import('./reference/memory-storage.js'),
   ]);
   const program = pipelineProgram(dataset);
-  const settings = { ...settingsOf({}), values: true };
+  const settings = { ...settingsOf(options), values: true };
   const memory = new MemoryStorage();
   const run = async (workspace: string): Promise<unknown[]> => {
     const { pipeline } = await program.shape({ params: {}, files: {}, now: Date.now() });
@@ -119,7 +119,8 @@ export async function collectRows(dataset: object): Promise<unknown[]> {
   try {
     return await withWorkspace({}, run);
   } catch (error) {
-    if (error instanceof MillraceError) error.message = formatFailure(error.failure);
+    if (error instanceof MillraceError)
+      error.message = formatFailure(error.failure).replace('--max-bad-records', 'maxBadRecords');
     throw error;
   }
 }

@@ -6,10 +6,12 @@ import type { Pair } from '../lib/job/define.js';
 import { formatFailure, MillraceError } from '../lib/job/failure.js';
 import { type Fields, isFields } from '../lib/job/field-checks.js';
 import { DEFAULT_SETTINGS, type InputFile, type JobSpec, SPEC_VERSION, UNNAMED_INPUT } from '../lib/job/spec.js';
+import { suggest } from '../lib/job/suggest.js';
 import { copyRecord } from '../task/copy-record.js';
 import { programOf } from '../runner/load-plugin.js';
 import type { Program } from '../task/program.js';
 import { ProgressBoard } from '../task/progress-board.js';
+import type { Dataset } from '../pipeline/api/dataset.js';
 import type { Description } from '../pipeline/operators.js';
 import { type PipelineSetting, planDescribed } from './pipeline-inputs.js';
 import { runReference } from './reference/engine.js';
@@ -37,11 +39,11 @@ export interface TestOptions {
 }
 
 /** What the job's last step produced, in the order of its tasks. */
-export interface TestResult {
+export interface TestResult<Row = unknown> {
   /** What it emitted. */
   pairs: Pair<unknown>[];
   /** What it passed to `write`, or a pipeline's rows. */
-  records: unknown[];
+  records: Row[];
   /** The files that `mr run` would publish, by name, but for `_SUCCESS`. */
   outputs: Record<string, Buffer>;
   counters: Record<string, number>;
@@ -57,9 +59,12 @@ export interface TestResult {
  * const { pairs } = await testJob(wordCount, { input: ['a b', 'b'] });
  * expect(pairs).toEqual([{ key: 'a', value: 1 }, { key: 'b', value: 2 }]);
  */
-export async function testJob(plugin: object, options: TestOptions = {}): Promise<TestResult> {
+export async function testJob<Row = unknown>(
+  plugin: Dataset<Row> | object,
+  options: TestOptions = {},
+): Promise<TestResult<Row>> {
   try {
-    return await runTest(await programOf(exportsOf(plugin)), options);
+    return (await runTest(await programOf(exportsOf(plugin)), options)) as TestResult<Row>;
   } catch (error) {
     if (error instanceof MillraceError) error.message = formatFailure(error.failure);
     throw error;
@@ -141,6 +146,12 @@ function finderOf(
   );
   const replaced = paths.filter((name) => Object.hasOwn(options.inputs ?? {}, name));
   const isOnlySource = wanted.length === 0 && new Set(paths).size === 1 && options.input !== undefined;
+  const stray = Object.keys(options.inputs ?? {}).find((name) => !wanted.includes(name) && !paths.includes(name));
+  if (stray !== undefined) {
+    throw new MillraceError('refused', `the pipeline has no input "${stray}"`, {
+      hint: suggest(stray, [...new Set([...wanted, ...paths])].filter(Boolean)),
+    });
+  }
   const given = isOnlySource
     ? new Map([[paths[0], options.input!]])
     : boundInputs([...new Set([...wanted, ...replaced])], options);

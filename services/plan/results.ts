@@ -1,5 +1,6 @@
 // From the results of tasks to the result of a job. Every engine uses these, so that all add up in the same order.
 import { figuresOf } from '../lib/calls/figures.js';
+import { absentFieldWarnings } from '../lib/job/field-tallies.js';
 import { localShareOf } from '../lib/job/local-share.js';
 import { TALLIES, type StagedFile, type TaskResult, type TaskStats } from '../lib/job/spec.js';
 import { SUMMARY_VERSION, type PublishedFile, type StepSummary, type Summary } from '../lib/job/summary.js';
@@ -111,6 +112,7 @@ export function buildSummary(plan: Plan, passes: readonly PassRecord[], job: Job
   const tallies = sumTallies(reports);
   const services = figuresOf(tallies);
   const localShare = localShareOf(tallies);
+  const warnings = absentFieldWarnings(plan.nodes, tallies);
   return {
     version: SUMMARY_VERSION,
     job: job.jobId,
@@ -131,6 +133,7 @@ export function buildSummary(plan: Plan, passes: readonly PassRecord[], job: Job
     ...(Object.keys(services).length > 0 && { services }),
     ...(settings.incremental && { reusedTasks: tallies[TALLIES.reused] ?? 0 }),
     ...(localShare !== undefined && { localShare }),
+    ...(warnings.length > 0 && { warnings }),
   };
 }
 

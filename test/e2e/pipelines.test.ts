@@ -194,3 +194,41 @@ test('mr explain says which fields a job reads, or why it reads all', async () =
   expect(some.stdout).toContain('fields: user, ms\n');
   expect(all.stdout).toMatch(/fields: all fields, because .*JSON.stringify/);
 });
+
+describe('a slip that is no error', () => {
+  test.each([
+    [`read.csv('users.csv').groupBy('Name').aggregate({ n: count() })`, /no row in the aggregate at job.ts:2 .*"Name"/],
+    [`read.jsonl('visits.jsonl').aggregate({ n: sum('mss') })`, /no row in the aggregate .* the field "mss"/],
+    [`read.jsonl('visits.jsonl').sortBy('mss')`, /no row in the sortBy .* the field "mss"/],
+    [
+      `read.jsonl('visits.jsonl').join(read.csv('users.csv'), { on: { left: 'user', right: 'usr' }, prefix: 'u' })`,
+      /no row of the right side in the join .* the field "usr"/,
+    ],
+  ])('%s is warned of', async (pipeline, warning) => {
+    const { code, stderr, out } = await runPipeline(`export default ${pipeline};`, FILES);
+    expect([code, stderr]).toEqual([0, expect.stringMatching(warning)]);
+    expect(summaryOf(out).warnings).toEqual([expect.stringMatching(warning)]);
+  });
+
+  test('a field is not warned of if one task has it, or if it is null', async () => {
+    const files = { 'a.jsonl': '{"none":null}\n', 'b.jsonl': '{"some":1,"none":null}\n' };
+    const body = `export default read.jsonl('a.jsonl').union(read.jsonl('b.jsonl')).groupBy('some', 'none').aggregate({ n: count() });`;
+    const { out } = await runPipeline(body, files);
+    expect([rowsIn(out).length, summaryOf(out).warnings]).toEqual([2, undefined]);
+  });
+
+  test('JSON that is read as CSV is warned of', async () => {
+    const { stderr } = await runPipeline(`export default read.csv('visits.jsonl').limit(0);`, FILES);
+    expect(stderr).toContain('is given visits.jsonl. Did you mean read.jsonl?');
+  });
+});
+
+test('with no -o, each output is printed as text under its name', async () => {
+  const body = `const users = read.csv('users.csv', { format: 'csv' });
+    export default outputs({ a: users.write.parquet(), b: users.write.csv({ compression: 'gzip' }), c: users.write.csv() });`;
+  const cwd = folder({ ...FILES, 'job.ts': plugin(body) });
+  const csv = 'user,name\nu1,One\n';
+  expect((await mr(['run', 'job.ts', '--sample', '1'], { cwd })).stdout).toBe(
+    `==> a <==\n{"user":"u1","name":"One"}\n\n==> b <==\n${csv}\n==> c <==\n${csv}`,
+  );
+});

@@ -25,7 +25,7 @@ function exportedFunction(exports: Fields, name: string): (first: unknown, secon
   const names = Object.keys(exports).join(', ') || 'nothing';
   throw invalidPlugin(
     `it has no default export, and exports no function "${name}" (it exports ${names})`,
-    'Export a job object as the default, or the functions map(filename, contents) and reduce(key, values).',
+    'Export a pipeline or a job object as the default, or the functions map(filename, contents) and reduce(key, values).',
   );
 }
 

@@ -38,6 +38,8 @@ export interface Summary {
   reusedTasks?: number;
   /** On a cluster: the share of the shuffled and broadcast bytes that tasks found on their own worker. */
   localShare?: number;
+  /** What looks like a mistake in the plugin, though the job succeeded. */
+  warnings?: string[];
 }
 
 export interface PublishedFile {

@@ -121,11 +121,13 @@ export class Dataset<Row> extends Defined {
     return this.with({ kind: 'sortBy', orders: take.orderings('sortBy', given) });
   }
 
-  /** Groups by these fields, or by `{ name: selector }`. Null and a missing field are one group. */
-  groupBy<Name extends Field<Row>>(...fields: Name[]): Groups<Row, { [Key in Name]: AsKey<Selected<Row, Key>> }>;
+  /** Groups by `{ name: selector }`. Null and a missing field are one group. */
   groupBy<const Keys extends Record<string, Selector<Row>>>(
     keys: Keys,
   ): Groups<Row, { -readonly [Key in keyof Keys]: AsKey<Selected<Row, Keys[Key]>> }>;
+  /** Groups by these fields. Null and a missing field are one group. */
+  // Last, since the compiler words its error by the last form, and a misspelt field is the likely one.
+  groupBy<Name extends Field<Row>>(...fields: Name[]): Groups<Row, { [Key in Name]: AsKey<Selected<Row, Key>> }>;
   groupBy(...given: unknown[]): Groups<Row, unknown> {
     const keys: Named<KeySelector<LiveCode>> =
       given.length === 1 && take.isObject(given[0])
@@ -161,10 +163,11 @@ export class Dataset<Row> extends Defined {
   }
 
   /** Runs the pipeline in this process, on one core. It is for tests and small data. */
-  async collect(): Promise<Row[]> {
+  async collect(options: { maxBadRecords?: number } = {}): Promise<Row[]> {
+    take.optionsOf('collect', options, ['maxBadRecords']);
     const host = pipelineHost();
     if (host.collect === undefined) await host.loadLibrary?.();
-    return (await host.collect!(this)) as Row[];
+    return (await host.collect!(this, options)) as Row[];
   }
 
   private with<Result>(operation: LiveOperation, ...others: unknown[]): Dataset<Result> {

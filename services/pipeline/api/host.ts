@@ -6,7 +6,7 @@ interface PipelineHost {
   isTask: boolean;
   /** Loads the library, which sets `collect`. */
   loadLibrary?: () => Promise<unknown>;
-  collect?: (dataset: Defined) => Promise<unknown[]>;
+  collect?: (dataset: Defined, options: { maxBadRecords?: number }) => Promise<unknown[]>;
 }
 
 const SLOT = Symbol.for('millrace.host.1');

@@ -17,7 +17,7 @@ export interface NamedInput {
 type Where = string | URL | readonly (string | URL)[] | NamedInput | undefined;
 
 /** A job's input options. `partitions` is on unless it is turned off. */
-export type ReadOptions<Types = ColumnTypes> = Omit<InputOptions, 'format' | 'types'> & { types?: Types };
+export type ReadOptions<Types = ColumnTypes> = Partial<Omit<InputOptions, 'types'>> & { types?: Types };
 
 type RowType<Given, Types, Untyped> = [Given] extends [never]
   ? ColumnTypes extends Types
@@ -61,7 +61,10 @@ function reader(format: InputFormat): (paths?: unknown, options?: unknown) => ne
   const name = `read.${format === 'file' ? 'files' : format}`;
   return (paths, options = {}) => {
     if (isObject(paths) && !('input' in paths) && !('href' in paths)) [paths, options] = [undefined, paths];
-    const reading = { partitions: true, ...optionsOf(name, options), format };
+    // What `mr schema` prints names its format.
+    const { format: stated = format, ...given } = optionsOf(name, options);
+    if (stated !== format) refuse(`the option format of ${name}`, `'${format}' or nothing`, stated);
+    const reading = { partitions: true, ...given, format };
     return new Dataset(operatorOf({ kind: 'read', from: pathsOf(name, paths), reading })) as never;
   };
 }

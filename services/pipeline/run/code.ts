@@ -22,6 +22,8 @@ export class Code {
     private readonly owner: number,
     private readonly functionOf: (code: CodeRef) => Call,
     known: Record<string, unknown>,
+    /** Gives a function that is shown the field's value wherever that is null or missing, and returns it. */
+    private readonly watch?: (field: string) => Call,
   ) {
     for (const [name, value] of Object.entries(known)) this.bindings.set(name, value);
   }
@@ -38,7 +40,8 @@ export class Code {
   }
 
   select(by: Selector): string {
-    return typeof by === 'string' ? fieldOf('row', by) : this.call(by, 'row');
+    if (typeof by !== 'string') return this.call(by, 'row');
+    return `(${fieldOf('row', by)} ?? ${this.bind(this.watch!(by))}(${fieldOf('row', by)}))`;
   }
 
   /** Statements that make `made`: a row with these fields, less those whose value is undefined. */

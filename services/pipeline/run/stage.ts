@@ -1,4 +1,5 @@
 // Runs one attempt of a pipeline's stage: builds its tree of steps, lets the root push its rows, and ends each step.
+import { fieldTally } from '../../lib/job/field-tallies.js';
 import type { NodeId } from '../../lib/job/graph.js';
 import type { TaskResult } from '../../lib/job/spec.js';
 import type { Attempt } from '../../task/attempt.js';
@@ -130,8 +131,8 @@ export class Stage {
     return {
       ...{ id, operator, meter, attempt, exchange, flow, leavings, context, functionOf },
       memoryBytes: (attempt.task.plan.settings.memoryBytes * GATHERING_SHARE) / Math.max(1, gatherers),
-      code: () => new Code(id, functionOf, { meter, flow, operator, context }),
-      onEnd: (end) => void this.endings.set(id, [...(this.endings.get(id) ?? []), end]),
+      code: () => new Code(id, functionOf, { meter, flow, operator, context }, (field) => this.watch(id, field)),
+      onEnd: (end) => this.onEnd(id, end),
       satisfied: () => {
         this.satisfied.add(id);
         if (this.wantsNoMore(this.live[0])) flow.isSatisfied = flow.needsAttention = true;
@@ -141,6 +142,25 @@ export class Stage {
         if (!plan.shared.has(id)) plan.shared.set(id, await make());
         return plan.shared.get(id) as Value;
       },
+    };
+  }
+
+  private onEnd(id: NodeId, end: () => void | Promise<void>): void {
+    this.endings.set(id, [...(this.endings.get(id) ?? []), end]);
+  }
+
+  /** It counts the rows that lack the field, which costs the others nothing. */
+  private watch(id: NodeId, field: string): Call {
+    const { operator, step } = this.plan.nodes[id];
+    const named = { operator: operator.id, side: step.kind === 'key' ? step.side : undefined, field };
+    let lacking = 0;
+    this.onEnd(id, () => {
+      const { rows } = this.meters.get(id)!;
+      if (rows > 0) this.leavings.tallies[fieldTally(named, lacking < rows)] = 1;
+    });
+    return (value) => {
+      if (value === undefined) lacking++;
+      return value;
     };
   }
 

@@ -110,3 +110,13 @@ test('testJob takes records or files for each input, and gives rows and files', 
   expect(records).toEqual([{ id: 1, name: 'Ann', note: 'in 1970' }]);
   expect(Object.values(outputs).join('')).toBe('id,name,note\n1,Ann,in 1970\n');
 });
+
+test('collect skips bad rows if it is told to, and otherwise names its option', async () => {
+  const lengths = from(['ab', null, 'c']).map((text) => text!.length);
+  await expect(lengths.collect()).rejects.toThrow('pass maxBadRecords');
+  expect(await lengths.collect({ maxBadRecords: 1 })).toEqual([2, 1]);
+});
+
+test('testJob names the input that was meant', async () => {
+  await expect(testJob(read.jsonl('logs/'), { inputs: { logs: [] } })).rejects.toThrow('Did you mean "logs/"?');
+});
