@@ -99,7 +99,7 @@ export async function collectRows(dataset: object, options: Pick<RunOptions, 'ma
       output,
       settings,
     };
-    const { outputs } = await runReference({
+    const { outputs, summary } = await runReference({
       program,
       jobId: randomUUID(),
       spec,
@@ -110,6 +110,7 @@ export async function collectRows(dataset: object, options: Pick<RunOptions, 'ma
     });
     const values: unknown[] = [];
     for (const { name, bytes, contents } of outputs) {
+      if (summary.badRecords.files.some((saved) => saved.name === name)) continue;
       memory.put(`memory:${name}`, contents);
       for await (const value of valuesIn({ path: name, location: `memory:${name}`, bytes, version: '' }, memory))
         values.push(value);
