@@ -41,8 +41,10 @@ async function proxy(targetOf: (count: number) => string | undefined) {
   const sockets = [];
   const server = createServer((socket) => {
     const target = targetOf(sockets.push(socket.on('error', () => {})));
-    if (target)
-      socket.pipe(connectSocket(Number(target.split(':')[1]), '127.0.0.1').on('error', () => {})).pipe(socket);
+    if (!target) return;
+    const onward = connectSocket(Number(target.split(':')[1]), '127.0.0.1').on('error', () => {});
+    socket.on('close', () => onward.destroy());
+    socket.pipe(onward).pipe(socket);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   closers.push(() => (server.close(), sockets.forEach((socket) => socket.destroy())));
