@@ -1,7 +1,4 @@
 // Jobs on text and JSON, beside Spark, DuckDB and a plain Node script.
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { drawChart } from './support/chart.mjs';
 import { withCluster } from './support/cluster.mjs';
 import { benchFile, digestOf } from './support/outputs.mjs';
 import { memoryRow, outputOf, printRace, race, ratioRows } from './support/race.mjs';
@@ -36,7 +33,6 @@ function contendersOf(name, input, address, options) {
 export function measure(options) {
   return withCluster(options, async ({ address, processes }) => {
     const rows = [];
-    const chart = {};
     await options.eachCase(async (name, { input, ofSpark, ofDuckDb }) => {
       const read = (output) => digestOf(output, { isSorted: name === 'sort' });
       const contenders = contendersOf(name, input(options), address, options);
@@ -50,11 +46,7 @@ export function measure(options) {
         ...ratioRows(name, results, [CLUSTER, 'Millrace'], '<= 1.25'),
         memoryRow(name, results.Millrace),
       );
-      chart[name] = Object.fromEntries(Object.entries(results).map(([contender, { wall }]) => [contender, wall]));
     });
-    const path = join(options.workDir, 'performance.svg');
-    writeFileSync(path, drawChart(`Wall time on ${options.megabytes} MB; shorter is better`, chart));
-    console.error(`chart: ${path}`);
     return rows;
   });
 }
