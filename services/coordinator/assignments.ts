@@ -9,7 +9,7 @@ import { planJsonOf } from './stage-plans.js';
 
 type Common = Omit<ReduceTask, 'segments'>;
 
-/** Built once and shared by the readers of a stage, until its accepted attempts change. */
+/** Built once and shared by the readers of a stage, until its accepted attempts or their workers' addresses change. */
 const segmentLists = new WeakMap<Stage, { revision: number; groups: SegmentGroup[] }>();
 
 export function mapTaskOf(state: State, attempt: Attempt): MapTask {
@@ -23,17 +23,18 @@ export function mapTaskOf(state: State, attempt: Attempt): MapTask {
 export function reduceTaskOf(state: State, attempt: Attempt): ReduceTask {
   const { stage, index } = attempt.task;
   const { job, plan, number } = stage.pass;
-  const segments = readingsOf(plan, index).flatMap(({ pass, node, edge, firstPartition, partitions, reads }) =>
-    segmentsOf(writerStage(job.passes[pass])).flatMap((held) => {
-      // A worker's address may have changed since it wrote them.
-      const group = { ...held, address: state.workers.get(held.workerId)?.address || held.address };
-      if (pass === number) return [group];
-      const mapIndexes = held.mapIndexes.filter(reads);
-      const attemptIds = held.attemptIds.filter((_, place) => reads(held.mapIndexes[place]));
-      const share = { pass, node, edge, firstPartition, partitions };
+  const lists = readingsOf(plan, index).map(({ pass, node, edge, firstPartition, partitions, reads }) => {
+    const groups = segmentsOf(state, writerStage(job.passes[pass]));
+    if (pass === number) return groups;
+    const share = { pass, node, edge, firstPartition, partitions };
+    return groups.flatMap((group) => {
+      if (group.mapIndexes.every(reads)) return [{ ...group, share }];
+      const mapIndexes = group.mapIndexes.filter(reads);
+      const attemptIds = group.attemptIds.filter((_, place) => reads(group.mapIndexes[place]));
       return attemptIds.length > 0 ? [{ ...group, mapIndexes, attemptIds, share }] : [];
-    }),
-  );
+    });
+  });
+  const segments = lists.length === 1 ? lists[0] : lists.flat();
   return { ...commonOf(state, attempt), segments };
 }
 
@@ -43,15 +44,18 @@ function commonOf({ leaseMs }: State, { task, id: attemptId, workerId, startedAt
   return { jobId: job.id, step, pass, index, attemptId, workerId, startedAtMs, leaseMs, planJson: planJsonOf(stage) };
 }
 
-function segmentsOf(stage: Stage): SegmentGroup[] {
+function segmentsOf({ workers }: State, stage: Stage): SegmentGroup[] {
   assert(isComplete(stage), 'a reduce task must be given every segment');
   const known = segmentLists.get(stage);
-  if (known?.revision === stage.revision) return known.groups;
+  const hasMoved = ({ workerId, address }: SegmentGroup): boolean =>
+    (workers.get(workerId)?.address || address) !== address;
+  if (known?.revision === stage.revision && !known.groups.some(hasMoved)) return known.groups;
   const groups = [...stage.acceptedOn].map(([workerId, held]) => {
     const attempts = [...held].sort((a, b) => a.task.index - b.task.index);
+    const newest = attempts.reduce((latest, attempt) => (attempt.id > latest.id ? attempt : latest));
     return {
       workerId,
-      address: attempts.reduce((latest, attempt) => (attempt.id > latest.id ? attempt : latest)).address,
+      address: workers.get(workerId)?.address || newest.address,
       mapIndexes: attempts.map(({ task }) => task.index),
       attemptIds: attempts.map(({ id }) => id),
     };
