@@ -32,8 +32,6 @@ export function chooseUntried(state: State, stage: Stage, workerId: string, choo
     busy.set(attempt.workerId, (busy.get(attempt.workerId) ?? 0) + 1);
     if (attempt.task.stage === stage) hasBroadcast.add(attempt.workerId);
   }
-  const held = (task: Task, id: string): number =>
-    segmentBytesOn(task, id) + (hasBroadcast.has(id) ? broadcastBytes : 0);
   const isRival = (id: string): boolean => {
     const other = state.workers.get(id);
     if (other === undefined || id === workerId || other.silent || isSetAside(state, other)) return false;
@@ -44,8 +42,10 @@ export function chooseUntried(state: State, stage: Stage, workerId: string, choo
   let best: { task: Task; lead: number } | undefined;
   for (const task of stage.tasks.slice(next.index, next.index + TASKS_CONSIDERED)) {
     if (task.attemptCount > 0) continue;
-    const rivals = [...mainHoldersOf(task).filter(isRival), ...broadcastRivals];
-    const lead = held(task, workerId) - Math.max(0, ...rivals.map((id) => held(task, id)));
+    const reads = segmentsRead(task);
+    const held = (id: string): number => segmentBytesOn(reads, id) + (hasBroadcast.has(id) ? broadcastBytes : 0);
+    const rivals = [...mainHoldersOf(task, reads).filter(isRival), ...broadcastRivals];
+    const lead = held(workerId) - Math.max(0, ...rivals.map(held));
     if (best === undefined || lead > best.lead) best = { task, lead };
   }
   return choosy && best!.lead < 0 ? undefined : best!.task;
@@ -72,8 +72,7 @@ function segmentsRead({ stage: { kind, pass }, index }: Task): SegmentsRead[] {
 }
 
 /** The workers that hold the most of a task's segments. */
-function mainHoldersOf(task: Task): string[] {
-  const reads = segmentsRead(task);
+function mainHoldersOf(task: Task, reads: readonly SegmentsRead[]): string[] {
   const revisions = reads.map(({ writer }) => writer.revision).join();
   const known = mainHolders.get(task);
   if (known?.revisions === revisions) return known.workerIds;
@@ -87,11 +86,8 @@ function mainHoldersOf(task: Task): string[] {
   return workerIds;
 }
 
-function segmentBytesOn(task: Task, workerId: string): number {
-  return segmentsRead(task).reduce(
-    (sum, read) => sum + bytesIn(sizesByWorker(read.writer).get(workerId) ?? [], read),
-    0,
-  );
+function segmentBytesOn(reads: readonly SegmentsRead[], workerId: string): number {
+  return reads.reduce((sum, read) => sum + bytesIn(sizesByWorker(read.writer).get(workerId) ?? [], read), 0);
 }
 
 function bytesIn(sizes: readonly number[], { firstPartition, partitions }: SegmentsRead): number {

@@ -52,6 +52,22 @@ test('of two waiting workers, the one that holds the input gets the task, and no
   expect((await Promise.all(waiting)).map(({ task }) => task.index)).toEqual([1, 0]);
 });
 
+test('among many waiting workers, each reduce goes to the one that holds the most of it', async () => {
+  const ids = Array.from({ length: 40 }, (_, number) => `w${number}`);
+  const rig = await withJob({ files: ids.length, reducers: 2 });
+  const maps = [];
+  for (const id of ids) maps.push(await rig.take(id));
+  const waiting = ids.map((id) => rig.get('reduce', id, { waitMs: 5000 }));
+  const sizes = { w37: [9000, 10], w22: [10, 9000] };
+  for (const task of maps) await rig.succeed(task, { partitionSizes: encodeSizes(sizes[task.workerId] ?? [10, 10]) });
+  await rig.advance(6);
+  const given = (await Promise.all(waiting)).flatMap(({ task }) => (task ? [[task.workerId, task.index]] : []));
+  expect(given).toEqual([
+    ['w22', 1],
+    ['w37', 0],
+  ]);
+});
+
 test('a free slot on the worker that fetches a broadcast goes before one on a worker that would fetch it again', async () => {
   const input = { kind: 'input', name: '', input: '', splittable: false };
   const nodes = [
