@@ -8,7 +8,7 @@ const BYTES_PER_SEGMENT = 256;
 /** Remembers where segments' partitions lie, or every reader of a shuffle would open every segment just to ask. */
 export class SegmentIndexes {
   /** By path: the start of each run, and the end of the last. */
-  private readonly edges = new Map<string, Float64Array>();
+  private readonly edges = new Map<string, Uint32Array | Float64Array>();
   private bytes = 0;
 
   /** Undefined if the segment is missing or damaged. A promise only if it must be opened. */
@@ -33,7 +33,8 @@ export class SegmentIndexes {
     const runs = await readIndex(path);
     // Readers go through the segments in order, so dropping the oldest would drop each just before it is wanted.
     if (runs === undefined || this.bytes > MAX_BYTES || this.edges.has(path)) return runs;
-    const edges = Float64Array.of(runs[0].start, ...runs.map(({ end }) => end));
+    const offsets = [runs[0].start, ...runs.map(({ end }) => end)];
+    const edges = offsets[runs.length] < 2 ** 32 ? Uint32Array.from(offsets) : Float64Array.from(offsets);
     this.edges.set(path, edges);
     this.bytes += edges.byteLength + BYTES_PER_SEGMENT;
     return runs;
