@@ -23,6 +23,7 @@ export function mapTaskOf(state: State, attempt: Attempt): MapTask {
 export function reduceTaskOf(state: State, attempt: Attempt): ReduceTask {
   const { stage, index } = attempt.task;
   const { job, plan, number } = stage.pass;
+  // What is read whole is not copied: thousands of reduces at once would each hold a list of every map.
   const lists = readingsOf(plan, index).map(({ pass, node, edge, firstPartition, partitions, reads }) => {
     const groups = segmentsOf(state, writerStage(job.passes[pass]));
     if (pass === number) return groups;

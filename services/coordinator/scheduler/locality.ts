@@ -4,7 +4,7 @@ import { filesOf, readingsOf } from '../../plan/pass.js';
 import { isSetAside, runningAttempts, writerStage } from './queries.js';
 import type { Stage, State, Task } from './state.js';
 
-// These keep the cost of a Get flat, however many tasks and workers there are.
+// A Get weighs only this many tasks and holders, as weighing them all takes minutes on a cluster of thousands.
 const TASKS_CONSIDERED = 8;
 const HOLDERS_CONSIDERED = 8;
 
