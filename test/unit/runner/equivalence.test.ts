@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { definitionOf } from '../../../services/runner/load-plugin.js';
 import { runInProcess, runSequentially, specOf } from './in-process.js';
 
-const RUNS = Number(process.env.PROPERTY_RUNS ?? 30);
+const RUNS = Number(process.env.PROPERTY_RUNS ?? 60);
 const SEED = Number(process.env.PROPERTY_SEED ?? 1);
 
 const KEYS = [
